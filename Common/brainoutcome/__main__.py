@@ -1,0 +1,3 @@
+from brainoutcome.cli import main
+
+main()
