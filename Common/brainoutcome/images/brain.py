@@ -1,0 +1,41 @@
+"""A brain mask for echo-planar images (DWI, b0, perfusion), with or without the skull in place."""
+
+import numpy as np
+
+from brainoutcome.errors import InputError
+from brainoutcome.images import morphology
+from brainoutcome.images.image import Image, Mask
+from brainoutcome.images.resampling import downsample, resample, resample_mask
+
+WORKING_MM = 2.5
+TISSUE_SHARE = 0.4  # of the typical brain signal: above noise, bone and (on DWI) fluid
+SCALP_RADIUS_MM = 5.0  # scalp, optic nerves and fat ghosts are thinner than twice this
+SULCUS_RADIUS_MM = 6.0
+
+
+def tissue_level(array: np.ndarray) -> float:
+    """The median signal of the head. Unlike Otsu's split, it is not drawn away by a large bright lesion."""
+    level = 0.0
+    threshold = max(float(array.mean()), 0.0)
+    for _ in range(3):
+        if (bright := array[array > threshold]).size:
+            level = float(np.median(bright))
+            threshold = TISSUE_SHARE * level
+    return level
+
+
+def brain_mask(image: Image) -> Mask:
+    """The brain with its ventricles and sulci, on the image's grid."""
+    coarse = downsample(resample(image, image.grid.canonical()), WORKING_MM)
+    grid = coarse.grid
+    head = coarse.array > TISSUE_SHARE * tissue_level(coarse.array)
+    # Thinning parts the brain from the scalp. A hemisphere or the cerebellum may come loose too, so keep large parts.
+    inner = morphology.large_clusters(morphology.erode(head, grid, SCALP_RADIUS_MM), grid, min_share=0.1)
+    if not inner.any():
+        raise InputError(f"{image.name}: shows no brain. Check that it is the right scan, and its voxel size.")
+    tissue = head & morphology.dilate(inner, grid, SCALP_RADIUS_MM + 3)
+    # Gyri of an atrophic brain are as thin as scalp, but unlike it they are broadly joined to the rest.
+    near = head & morphology.dilate(tissue, grid, 12)
+    gyri = morphology.large_clusters(morphology.opened(near, grid, WORKING_MM + 0.3) | tissue, grid, min_share=0.1)
+    brain = morphology.fill_holes(morphology.closed(gyri, grid, SULCUS_RADIUS_MM))
+    return resample_mask(Mask(brain, grid, f"the brain of {image.name}"), image.grid, smooth=True)

@@ -1,0 +1,1 @@
+"""Generated patients whose truth is known, for demos, sample data, tests and benchmarks."""
