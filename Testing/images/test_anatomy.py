@@ -1,0 +1,52 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from brainoutcome.images import Image, Mask, read_image, read_mask, resample
+from brainoutcome.images.brain import brain_mask
+from brainoutcome.images.midline import find_midline
+from brainoutcome.images.registration import Alignment, align_rigid
+from brainoutcome.phantoms.head import axial_grid, head, pose
+from image_files import dice
+
+GRID = axial_grid((80, 80, 36), (2.8, 2.8, 4.5))
+
+
+@pytest.mark.parametrize("signals", [(280, 340, 95, 90), (600, 800, 1500, 500)], ids=["DWI", "b0"])
+def test_the_mask_leaves_out_scalp_and_eyes(signals):
+    patient = head(GRID)
+    noise = np.abs(np.random.default_rng(0).normal(0, 15, GRID.shape))
+    mask = brain_mask(Image(patient.signal(*signals) + noise, GRID)).array
+    assert mask[patient.tissue > 0.5].mean() > 0.98
+    assert mask[patient.scalp > 0.5].mean() < 0.02
+    assert not mask[patient.ellipsoid((31, 74, -42), (8, 8, 8)) < 1].any()
+
+
+@pytest.mark.parametrize("case", ["case0001", "case0003", "case0009"])
+def test_the_mask_of_a_stripped_scan_keeps_the_brain_and_its_lesion(data, case):
+    dwi = read_image(data / "isles22" / case / "dwi.nii.gz")
+    mask = brain_mask(dwi).array
+    assert dice(mask, dwi.array != 0) > 0.95
+    assert mask[read_mask(data / "isles22" / case / "msk.nii.gz", on=dwi).array].mean() > 0.99
+
+
+@pytest.mark.parametrize("turn", [(0, 0, 0), (10, 12, -25), (-15, -20, 30)])
+def test_the_midline_follows_a_turned_head_despite_a_lesion(turn):
+    position = pose(turn, (9, -4, 3))
+    patient = head(GRID, position)
+    dwi = Image(
+        patient.signal(280, 340, 95, 90) * np.where(patient.ellipsoid((35, 0, 10), (28, 50, 35)) < 1, 2.5, 1), GRID
+    )
+    midline = find_midline(dwi, brain_mask(dwi))
+    in_head = np.array([[0, 70, 0, 1], [0, -70, 0, 1], [0, 0, 60, 1], [40, 0, 0, 1]])
+    np.testing.assert_allclose(midline.distance_mm((in_head @ position.T)[:, :3]), [0, 0, 0, 40], atol=1.5)
+
+
+@pytest.mark.parametrize("motion", [pose(), pose((5, -4, 7), (4, -6, 5))])
+def test_a_real_adc_map_is_aligned_with_its_dwi(data, motion):
+    dwi, adc = (read_image(data / "isles22" / "case0009" / f"{name}.nii.gz") for name in ("dwi", "adc"))
+    moved = resample(replace(adc, grid=adc.grid.moved(motion)), adc.grid.coarsened(3.1))
+    brain = Mask(dwi.array > 0, dwi.grid)
+    found = align_rigid(moved, dwi, brain)
+    assert Alignment(found.matrix @ motion).displacement_mm(brain) < 1
