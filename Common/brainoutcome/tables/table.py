@@ -4,21 +4,16 @@ import difflib
 import os
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 from brainoutcome.errors import InputError
 from brainoutcome.tables.columns import Column, decimal_marks, is_number
 from brainoutcome.tables.files import Grid, cell_text, read_grids
 from brainoutcome.tables.names import clean_name, find_name
 from brainoutcome.tables.writing import unguarded
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
-
-TableSource: TypeAlias = "str | os.PathLike[str] | DataFrame | Mapping[str, Sequence[Any]] | Table"
 
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average|median):?", re.IGNORECASE)
 
@@ -68,6 +63,15 @@ class Table:
             for name, column in self.columns.items()
         }
         return Table(self.source, columns, rows, self.folder)
+
+
+class Columns(Protocol):
+    """A pandas data frame, or a mapping from names to columns."""
+
+    def items(self) -> Iterable[tuple[Any, Any]]: ...
+
+
+TableSource: TypeAlias = str | os.PathLike[str] | Columns | Table
 
 
 def read_table(source: TableSource, needs: Sequence[str] = ()) -> Table:

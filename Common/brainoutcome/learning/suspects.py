@@ -1,0 +1,111 @@
+"""Columns that would let a model flatter itself, and rows that are the same patient twice."""
+
+import re
+
+import numpy as np
+
+from brainoutcome.learning.inputs import MAX_LEVELS
+from brainoutcome.learning.metrics import auc
+from brainoutcome.tables import Column, Table, name_key, name_words, split_name
+
+_PATIENT = re.compile(r"(patient|participant|subject|subj|pat|pt|case|person)(id|no|nr|number|code|name)?|pid|mrn")
+_WEAK_PATIENT = re.compile(r"id|identifier|(record|study|hospital)(id|no|number)|name")
+_IDENTIFIER_WORDS = {"id", "uid", "mrn", "accession", "name", "unnamed", "filename"}
+_SITE_WORDS = {"site", "centre", "center", "hospital", "institution", "scanner"}
+_OUTCOME_WORDS = {"outcome", "label", "target", "mrs", "rankin", "dead", "death", "died", "mortality", "survival"}
+_BEFORE_WORDS = {"pre", "premorbid", "prestroke", "prior", "previous", "baseline", "admission", "before"}
+_LATER = re.compile(r"\b(discharge|follow ?up|(24|48|72) (h|hrs?|hours?)|(7|30|90) (d|days?)|3 (m|mo|months?))\b")
+
+
+def patient_column(table: Table) -> Column | None:
+    """The column that names the patient in a table with no `patient`. Without it, repeated scans would leak."""
+    for pattern in (_PATIENT, _WEAK_PATIENT):
+        for name, column in table.columns.items():
+            if pattern.fullmatch(name_key(name).strip("#.")) and len(set(column.cells)) > 2:
+                return column
+    return None
+
+
+def unfit(column: Column) -> str | None:
+    """Why `column` cannot be a feature, even on request."""
+    kind = column.kind()
+    if kind in ("empty", "date"):
+        return {"empty": "it is empty", "date": "it holds dates or times"}[kind]
+    if kind == "text" and len(levels := set(column.levels()) - {None}) > min(MAX_LEVELS, max(2, len(column.cells) / 2)):
+        return f"it holds free text or identifiers ({len(levels)} different entries)"
+    return None
+
+
+def suspect_by_name(column: Column) -> str | None:
+    """Why the name or the look of `column` keeps it from being a feature by default."""
+    stem = split_name(column.name)[0]
+    words = name_words(stem)
+    if _is_identifier(stem, words) or _is_counter(column):
+        return "it looks like an identifier or a row number"
+    if {"date", "dob"}.intersection(words):
+        return "it holds dates or times"
+    if _SITE_WORDS.intersection(words) and set(words) <= _SITE_WORDS | {"no", "number", "code", "study"}:
+        return "it names a site, which says nothing about a patient elsewhere (see --leave-out)"
+    if _OUTCOME_WORDS.intersection(words) and not _BEFORE_WORDS.intersection(words):
+        return "its name says that it is another outcome"
+    if _LATER.search(" ".join(words)) and not _BEFORE_WORDS.intersection(words):
+        return "its name says that it is known only later"
+    return None
+
+
+def gives_away(values: np.ndarray, codings: list[np.ndarray]) -> bool:
+    """Whether a column alone tells the outcome, or is another coding of it. `codings` ends with the classes."""
+    known = ~np.isnan(values)
+    y = codings[-1]
+    if not known.all() and _determines(known.astype(int), y):
+        return True
+    if known.sum() < 10:
+        return False
+    levels, codes = np.unique(values[known], return_inverse=True)
+    if len(levels) <= min(MAX_LEVELS, known.sum() / 3):
+        return _determines(codes, y[known]) or any(_determines(coding[known], codes) for coding in codings)
+    separations = [abs(auc(y[known] == label, values[known]) - 0.5) for label in range(y.max() + 1)]
+    return max(separations) >= 0.495 and np.bincount(y[known]).min() >= 5
+
+
+def twins(values: np.ndarray) -> np.ndarray:
+    """Pairs of rows far too alike to be two people: a copied row, or a second scan under another identifier."""
+    from scipy.spatial.distance import pdist, squareform
+
+    # With few measurements, or in a very large cohort, different people do coincide.
+    sample = values[:, :: max(1, values.shape[1] // 500)]
+    sample = sample[:, [len(np.unique(column[~np.isnan(column)])) > 10 for column in sample.T]]
+    rows = np.flatnonzero(np.isnan(sample).sum(axis=1) <= 0.2 * sample.shape[1])
+    if sample.shape[1] < 6 or not 20 <= len(rows) <= 4000:
+        return np.empty((0, 2), dtype=int)
+    scaled = np.nan_to_num((sample[rows] - np.nanmean(sample, axis=0)) / np.nanstd(sample, axis=0))
+    distances = squareform(pdist(scaled))
+    usual = np.partition(distances, 6, axis=1)[:, 6]
+    return rows[np.argwhere(np.triu(distances <= 0.15 * np.minimum.outer(usual, usual), k=1))]
+
+
+def _is_identifier(stem: str, words: list[str]) -> bool:
+    key = name_key(stem).strip("#.")
+    # Radiomics has a texture feature called Id, at the end of a long name.
+    named = len(words) <= 3 and "glcm" not in words and bool(_IDENTIFIER_WORDS.intersection(words))
+    return named or key in ("", "no", "index", "row", "number") or bool(_PATIENT.fullmatch(key))
+
+
+def _is_counter(column: Column) -> bool:
+    cells = column.cells
+    if len(cells) < 20 or not all(cell.isdecimal() and len(cell) < 19 for cell in cells):
+        return False
+    if any(len(cell) > 2 and cell[0] == "0" for cell in cells):
+        return True
+    numbers = np.array([int(cell) for cell in cells])
+    if len(set(cells)) < len(cells):
+        return False
+    return bool((np.diff(numbers) > 0).all() or np.ptp(numbers) < 1.2 * len(cells))
+
+
+def _determines(cause: np.ndarray, effect: np.ndarray) -> bool:
+    """Whether knowing `cause` removes nearly all errors in guessing `effect` (Goodman and Kruskal's lambda)."""
+    counts = np.zeros((cause.max() + 1, effect.max() + 1))
+    np.add.at(counts, (cause, effect), 1)
+    blind = len(effect) - counts.sum(axis=0).max()
+    return bool(blind >= 5 and len(effect) - counts.max(axis=1).sum() <= 0.05 * blind)

@@ -1,0 +1,198 @@
+"""The commands `features`, `validate` and `train`, for any task."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from importlib import metadata
+from typing import Any
+
+import numpy as np
+
+from brainoutcome import __version__, progress
+from brainoutcome.errors import InputError
+from brainoutcome.learning import metrics, suspects
+from brainoutcome.learning.characteristics import characteristics
+from brainoutcome.learning.cohort import Cohort, load_cohort, patient_groups, read_patients
+from brainoutcome.learning.extraction import extract
+from brainoutcome.learning.folds import Design, design, split_column
+from brainoutcome.learning.methods import Method
+from brainoutcome.learning.model import Model, as_json, build_model
+from brainoutcome.learning.options import Options, listed
+from brainoutcome.learning.outcome import Outcome
+from brainoutcome.learning.reporting import SYNTHETIC_WARNING, chance_warning, validation_report
+from brainoutcome.learning.task import Task
+from brainoutcome.learning.validation import Validation, cross_validate, summarise
+from brainoutcome.reports import Headline, Report
+from brainoutcome.results import PathLike, Result, check_folder
+from brainoutcome.tables import Sheet, TableSource, name_key
+
+_DESCRIBED_INPUTS = 30
+
+
+def features(
+    task: Task, cohort: TableSource, id: str = "patient", jobs: int | None = None, out: PathLike | None = None
+) -> Result:
+    """The cohort with its files replaced by their features: a table that `validate` and `train` take as it is."""
+    command = f"{task.name} features"
+    check_folder(out, command)
+    patients = read_patients(cohort, id)
+    computed: dict[str, np.ndarray] = {}
+    sources = task.extractor.columns(patients.table) if task.extractor else []
+    if task.extractor and task.extractor.applies(patients.table):
+        patients, extracted = patients.after(extract(task.extractor, patients.table, None, jobs))
+        computed = dict(zip(extracted.names, extracted.values.T, strict=True))
+    columns: dict[str, Any] = {patients.id_column: patients.ids}
+    warnings = list(patients.warnings)
+    for name, column in patients.table.columns.items():
+        if name in columns or name in sources:
+            continue
+        columns[name] = column.text()
+        if column.kind() == "number" and not suspects.suspect_by_name(column):
+            numbers = column.numbers()
+            warnings += numbers.notes
+            if not numbers.unit:
+                columns[name] = [int(value) if value.is_integer() else value for value in numbers.values.tolist()]
+    warnings += [SYNTHETIC_WARNING] * patients.synthetic
+    counts = {"rows": len(patients.ids), "columns": len(columns | computed), "extracted": len(computed)}
+    values = {**counts, "left_out": patients.left_out, "warnings": warnings}
+    headline = Headline([(name.capitalize(), f"{count:,}") for name, count in counts.items()])
+    outputs = {"features.csv": Sheet(columns | computed)}
+    return Result(command, values, lambda: Report(f"{task.title}: features", [headline], warnings), outputs).save(out)
+
+
+def validate(task: Task, cohort: TableSource, options: Options, out: PathLike | None = None) -> Result:
+    """How well the model that `train` would write does on patients that it has not seen."""
+    return _study(task, "validate", cohort, options, out)
+
+
+def train(task: Task, cohort: TableSource, options: Options, out: PathLike | None = None) -> Result:
+    """`validate`, and the model fitted on everyone: `result["model"]`, or `model.zip`."""
+    return _study(task, "train", cohort, options, out)
+
+
+def prepare(task: Task, source: TableSource, options: Options) -> Cohort:
+    reserved = {**task.reserved, **split_column(options)}
+    with progress.part(0, 0.5 if task.extractor else 0):
+        return task.review(load_cohort(source, options, task.mrs, task.extractor, reserved))
+
+
+def pick_methods(offered: Sequence[Method], names: str | Sequence[str] | None) -> list[Method]:
+    """The methods in `names`, or all, in the task's order."""
+    known = {name_key(method.name) for method in offered}
+    wanted = {name_key(name): name for name in listed(names if isinstance(names, str) else ",".join(names or ()))}
+    for key in wanted.keys() - known:
+        choices = ", ".join(method.name for method in offered)
+        raise InputError(f"--method {wanted[key]}: there is no such method. Choose from: {choices}.")
+    return [method for method in offered if not wanted or name_key(method.name) in wanted]
+
+
+def cohort_facts(cohort: Cohort) -> dict[str, Any]:
+    """Who was studied, and for what. Nothing here identifies a patient."""
+    return {
+        "patients": int(patient_groups(cohort.patients.ids).max()) + 1,
+        "scans": len(cohort.y),
+        "class_counts": np.bincount(cohort.y),
+        "outcome": outcome_facts(cohort.outcome),
+        "positive": cohort.outcome.event,
+        "synthetic": cohort.patients.synthetic,
+    }
+
+
+def outcome_facts(outcome: Outcome) -> dict[str, Any]:
+    return {**asdict(outcome), "event": outcome.event, "description": outcome.description}
+
+
+def probability_columns(outcome: Outcome, probabilities: np.ndarray) -> dict[str, np.ndarray]:
+    """`probability` is the event's or, among more classes, the likeliest one's, and then each has a column too."""
+    if outcome.event is not None:
+        return {"probability": probabilities[:, 1]}
+    each = {f"probability_{label}": own for label, own in zip(outcome.classes, probabilities.T, strict=True)}
+    return {"probability": probabilities.max(axis=1), **each}
+
+
+def _study(task: Task, verb: str, source: TableSource, options: Options, out: PathLike | None) -> Result:
+    command = f"{task.name} {verb}"
+    check_folder(out, command)
+    cohort = prepare(task, source, options)
+    methods = pick_methods(task.methods(cohort), options.method)
+    plan = design(cohort, options)
+    with progress.part(0.5 if cohort.feature_settings else 0, 0.95):
+        validation = cross_validate(cohort, methods, plan, options.seed, options.jobs, final=True)
+    values = {**summarise(validation, cohort, methods, options.seed), **cohort_facts(cohort)}
+    values |= {"validation": plan.description, "tested_patients": len(np.unique(validation.truth.groups))}
+    model = _model(task, cohort, validation, plan, values, options.seed)
+    described = [index for index, field in enumerate(cohort.inputs) if field.name in values["selection"]]
+    if len(cohort.inputs) <= _DESCRIBED_INPUTS:
+        described = list(range(len(cohort.inputs)))
+    else:
+        described = sorted(described, key=lambda index: -values["selection"][cohort.inputs[index].name])
+    values |= {
+        **model.card["details"],
+        "method": model.card["method"],
+        "features": [field.name for field in cohort.inputs[:2000]],
+        "feature_count": len(cohort.inputs),
+        "excluded_columns": cohort.excluded,
+        "left_out": cohort.patients.left_out,
+        "characteristics": characteristics(
+            cohort, described[:_DESCRIBED_INPUTS], cohort.y, len(cohort.outcome.classes)
+        ),
+        "card": model.card,
+        "warnings": [*model.card["cautions"], *cohort.warnings],
+    }
+    outputs: dict[str, Any] = {"predictions.csv": _predictions(cohort, validation)}
+    if verb == "train":
+        outputs["model.zip"] = model
+    result = Result(command, values, lambda: validation_report(task, result.values), outputs)
+    return result.save(out)
+
+
+def _model(
+    task: Task, cohort: Cohort, validation: Validation, plan: Design, values: Mapping[str, Any], seed: int
+) -> Model:
+    assert validation.final is not None
+    chosen = validation.final.chosen
+    fits = {name: fit for name, fit in validation.final.fits.items() if name == chosen or name in task.companions}
+    figures = [key for name in metrics.METRICS for key in (name, f"{name}_ci")]
+    card = {
+        "task": task.name,
+        "method": chosen,
+        "label": values["methods"][chosen]["label"],
+        "settings": fits[chosen].settings,
+        "compared": list(values["methods"]),
+        **cohort_facts(cohort),
+        "performance": {key: values[key] for key in (*figures, "better_than_chance", "baseline", "tested_patients")},
+        "validation": plan.description,
+        "seed": seed,
+        "feature_settings": dict(cohort.feature_settings),
+        "software": {"brainoutcome": __version__, "scikit-learn": metadata.version("scikit-learn")},
+        "cautions": _cautions(cohort, values),
+    }
+    model = build_model(cohort, fits, card)
+    return replace(model, card={**model.card, "details": as_json({**cohort.details, **task.describe(cohort, model)})})
+
+
+def _cautions(cohort: Cohort, values: Mapping[str, Any]) -> list[str]:
+    cautions = [SYNTHETIC_WARNING] * cohort.patients.synthetic
+    if not values["better_than_chance"]:
+        cautions.append(chance_warning(values))
+    elif values["auc"] >= 0.95 and not cohort.patients.synthetic:
+        cautions.append(
+            "An AUC this high is rare in medicine. Check that every input is known before the outcome, and that the "
+            "classes were not recorded at different sites or times."
+        )
+    return [*cautions, *cohort.cautions]
+
+
+def _predictions(cohort: Cohort, validation: Validation) -> Sheet:
+    repeats, count, classes = validation.probabilities.shape
+    rows, outcome = np.tile(validation.rows, repeats), cohort.outcome
+    columns: dict[str, Any] = {
+        cohort.patients.id_column: [cohort.patients.ids[row] for row in rows],
+        "outcome": cohort.y[rows] if outcome.from_mrs else [outcome.classes[label] for label in cohort.y[rows]],
+        **probability_columns(outcome, validation.probabilities.reshape(-1, classes)),
+        "fold": validation.fold_names.ravel(),
+        "repeat": np.repeat(np.arange(repeats) + 1, count),
+        "row": [cohort.patients.table.rows[row] for row in rows],
+    }
+    if classes == 2:
+        columns |= {f"probability_{name}": own[..., 1].ravel() for name, own in validation.by_method.items()}
+    return Sheet(columns)
