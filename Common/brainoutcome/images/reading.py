@@ -18,13 +18,13 @@ MAX_LABELS = 200
 _FILE_AND_SEGMENT = re.compile(r"(.+\.(?:nii|nii\.gz|nrrd|nhdr|mha|mhd)):(.+)", re.IGNORECASE)
 
 
-def read_volumes(source: Source) -> Series:
-    """One volume or many, as float32 with NaN for every value that is not finite."""
+def read_volumes(source: Source, dtype: type | None = np.float32) -> Series:
+    """One volume or many, with NaN for every value that is not finite. A `dtype` of None keeps the stored type."""
     stored = _read_stored(source)
     if len(stored) in (3, 4) and stored.array.dtype == np.uint8 and "b_values" not in stored.metadata:
         raise InputError(f"{stored.name}: holds colours, not measured values. Export the grey-level map itself.")
     with np.errstate(over="ignore"):
-        array = stored.array.astype(np.float32, copy=False)
+        array = stored.array.astype(dtype or stored.array.dtype.newbyteorder("="), copy=False)
     if stored.array.dtype.kind == "f" and any(np.isinf(frame).any() for frame in array):
         array = np.where(np.isinf(array), np.float32(np.nan), array)
     return replace(stored, array=array)

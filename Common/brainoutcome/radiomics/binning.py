@@ -1,0 +1,79 @@
+"""Values to grey levels, with pyradiomics' bin edges."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from brainoutcome.errors import InputError
+from brainoutcome.radiomics.kernels import kernel
+from brainoutcome.radiomics.region import Layout
+
+MAX_LEVELS = 4096
+USUAL_WIDTH = 25.0
+FALLBACK_COUNT = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """A region's grey levels from 1 upwards, flat as `layout` says, with 0 outside it."""
+
+    volume: np.ndarray
+    layout: Layout
+    histogram: np.ndarray  # voxels at level 1, 2, ... up to the highest that occurs
+
+
+def usual_width_fits(low: float, high: float) -> bool:
+    """False for maps such as Ktrans, ADC and rCBV, and where a filter's gain could take the levels past the limit."""
+    span = high - low
+    if span == 0:
+        return True
+    return USUAL_WIDTH <= span <= 1000 * USUAL_WIDTH and max(span, abs(low), abs(high)) >= 2 * USUAL_WIDTH
+
+
+def bin_edges(low: np.floating, high: np.floating, width: float | None, count: int | None) -> np.ndarray:
+    """Edges in the precision of `low` and `high`, which decides the bin of a value that lies on an edge."""
+    if count is not None:
+        low, high = (low - 0.5, high + 0.5) if low == high else (low, high)
+        edges = np.linspace(low, high, count + 1, dtype=low.dtype).astype(np.float64)
+        edges[-1] = np.inf
+        return edges
+    width = width or USUAL_WIDTH
+    if (levels := (float(high) - float(low)) / width) > MAX_LEVELS:
+        raise InputError(
+            f"a bin width of {width:g} gives {levels:,.0f} grey levels for values from {low:g} to {high:g}, and the "
+            f"limit is {MAX_LEVELS:,}. Choose a larger --bin-width, or a --bin-count."
+        )
+    return np.append(np.arange(low - low % width, high + 2 * width, width, dtype=np.float64), np.inf)
+
+
+def grey_levels(values: np.ndarray, edges: np.ndarray, layout: Layout, undefined_level: int) -> Levels:
+    volume = np.zeros(layout.size, np.uint16)
+    histogram = np.zeros(len(edges), np.int64)
+    top = _digitize(values, edges, undefined_level, layout.where, volume[layout.first :], histogram)
+    return Levels(volume, layout, histogram[:top])
+
+
+@kernel
+def _digitize(
+    values: np.ndarray, edges: np.ndarray, undefined: int, where: np.ndarray, volume: np.ndarray, histogram: np.ndarray
+) -> int:
+    last = edges.size - 2
+    origin = edges[0]
+    scale = last / (edges[last] - origin) if edges[last] > origin else 0.0
+    one = np.uint64(1)
+    for n in range(values.size):
+        value = values[n]
+        if value == value:
+            index = np.uint64(max(min(np.int64((value - origin) * scale), last), 0))
+            while value >= edges[index + one]:
+                index += one
+            while value < edges[index] and index:
+                index -= one
+        else:
+            index = np.uint64(undefined - 1)
+        volume[where[n]] = index + one
+        histogram[index] += 1
+    top = histogram.size
+    while histogram[top - 1] == 0:
+        top -= 1
+    return top

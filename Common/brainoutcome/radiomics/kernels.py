@@ -1,0 +1,21 @@
+"""What the compiled loops share."""
+
+import math
+
+import numpy as np
+from numba import njit
+
+kernel = njit(cache=True, nogil=True, error_model="numpy")
+# For sums whose order is free. Filters keep a strict order, since a last bit can move a voxel to another bin.
+summing_kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
+
+_LOG2 = np.log2(np.maximum(np.arange(4096), 1))
+
+
+@kernel
+def information(count: float, total: float, log2_total: float) -> float:
+    """-count x log2(count / total). Most counts are small whole numbers, whose logarithms are looked up."""
+    whole = np.uint64(count)
+    if count < _LOG2.size and whole == count and count < total / 2:
+        return count * (log2_total - _LOG2[whole])
+    return -count * math.log2(count / total)
