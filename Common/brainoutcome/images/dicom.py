@@ -7,11 +7,14 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from brainoutcome.errors import InputError
 from brainoutcome.images import limits
 from brainoutcome.images.formats import read_file
 from brainoutcome.images.image import Series
 
+DAY_S = 86_400
 # dcm2niix reports these, and may still write a volume with a slice missing or misplaced.
 _INCOMPLETE = re.compile(
     r"not large enough|Missing images|Interslice distance varies|not divisible by|"
@@ -47,7 +50,57 @@ def read_folder(folder: Path, name: str) -> Series:
         if len(written) > 1:
             found = ", ".join(path.stem for path in written[:8])
             raise InputError(f"{name}: holds {len(written)} series ({found}). Give a folder with only the one to use.")
-        return _in_display_units(read_file(written[0], name))
+        series = _in_display_units(read_file(written[0], name))
+    return replace(series, metadata={**series.metadata, "from_dicom": True, **_frame_times(folder, series)})
+
+
+def _frame_times(folder: Path, series: Series) -> dict[str, list[float]]:
+    """`dicom_times_s`, where the scanner's clock shows that frames are not TR apart. dcm2niix reports only TR."""
+    if len(series) < 3 or "b_values" in series.metadata:
+        return {}
+    by_slice: dict[tuple[float, ...], list[tuple[float, float]]] = {}
+    for path in folder.rglob("*"):
+        for position, *clocks in _stamps(path) if path.is_file() else ():
+            by_slice.setdefault(tuple(np.round(position, 1)), []).append(tuple(clocks))
+    whole = np.array([stamps for stamps in by_slice.values() if len(stamps) == len(series)])
+    for clock in np.moveaxis(whole, -1, 0) if len(whole) else ():
+        if np.ptp(clock) > DAY_S / 2:  # the scan ran past midnight
+            clock = (clock + DAY_S / 2) % DAY_S
+        times_s = np.sort(clock, axis=1).mean(axis=0)
+        times_s -= times_s[0]
+        if (np.diff(times_s) > 0).all():
+            by_tr_s = np.arange(len(series)) * float(series.metadata.get("RepetitionTime", 0))
+            # Some clocks tick in whole seconds, and then TR is the more exact.
+            tolerance_s = 1.0 if (clock == clock.round()).all() else 0.05
+            return {} if np.abs(times_s - by_tr_s).max() <= tolerance_s else {"dicom_times_s": times_s.tolist()}
+    return {}
+
+
+def _stamps(path: Path) -> list[tuple[list[float], float, float]]:
+    """Position, time of day and trigger time (both in seconds, NaN if absent) of each picture in a file."""
+    import pydicom
+    from pydicom.errors import InvalidDicomError
+
+    def seconds(hhmmss: object) -> float:
+        match = re.match(r"(\d\d):?(\d\d):?(\d\d(?:\.\d+)?)", str(hhmmss))
+        return 3600 * int(match[1]) + 60 * int(match[2]) + float(match[3]) if match else np.nan
+
+    tags = ["ImagePositionPatient", "AcquisitionTime", "TriggerTime", "PerFrameFunctionalGroupsSequence"]
+    try:
+        file = pydicom.dcmread(path, stop_before_pixels=True, specific_tags=tags)
+        if "PerFrameFunctionalGroupsSequence" in file:
+            return [
+                (
+                    list(picture.PlanePositionSequence[0].ImagePositionPatient),
+                    seconds(str(picture.FrameContentSequence[0].FrameAcquisitionDateTime)[8:]),
+                    np.nan,
+                )
+                for picture in file.PerFrameFunctionalGroupsSequence
+            ]
+        trigger_ms = np.nan if file.get("TriggerTime") in (None, "") else float(file.TriggerTime)
+        return [(list(file.ImagePositionPatient), seconds(file.get("AcquisitionTime")), trigger_ms / 1000)]
+    except (InvalidDicomError, OSError, AttributeError, IndexError, TypeError, ValueError):
+        return []  # not an image, or one with no position or time
 
 
 def _in_display_units(series: Series) -> Series:

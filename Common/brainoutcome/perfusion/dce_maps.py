@@ -1,0 +1,268 @@
+"""`perfusion dce`: Ktrans, ve and vp from a dynamic contrast-enhanced series."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from brainoutcome import progress, results
+from brainoutcome.errors import InputError
+from brainoutcome.images import Image, Mask, Series, Source, brain, read_mask
+from brainoutcome.images.timing import Timing, read_timing
+from brainoutcome.perfusion import dce_inputs, preparation, report
+from brainoutcome.perfusion.arterial import find_arteries
+from brainoutcome.perfusion.bolus import Bolus, find_dce_bolus
+from brainoutcome.perfusion.curves import Curves, gather, scatter, subset
+from brainoutcome.perfusion.dce_inputs import T1_MS, Plasma
+from brainoutcome.perfusion.motion import Motion
+from brainoutcome.perfusion.relaxation import concentration_mm
+from brainoutcome.perfusion.tofts import MAX_DELAY_S, fit_tofts
+from brainoutcome.results import PathLike, Result
+
+COMMAND = "perfusion dce"
+HAEMATOCRIT = 0.42
+RELAXIVITY = 4.5  # per mM per second
+BLOOD_T1_MS = {1.5: 1440.0, 3.0: 1650.0}
+LONGEST_TR_MS = 100.0
+MIN_ARTERIAL_PEAK_MM = 1.0  # in plasma; a standard dose gives 5 to 10
+ENHANCING_PER_MIN = 0.01
+
+
+def dce(
+    series: Source,
+    *,
+    concentration: bool = False,
+    mask: Source | None = None,
+    aif: Any = None,
+    t1_ms: float | None = None,
+    t1: Source | None = None,
+    vfa: Sequence[Source] | Source | None = None,
+    vfa_flips_deg: Sequence[float] | None = None,
+    vfa_tr_ms: float | None = None,
+    tr_ms: float | None = None,
+    flip_deg: float | None = None,
+    frame_s: float | None = None,
+    frame_times_s: Sequence[float] | None = None,
+    blood_t1_ms: float | None = None,
+    haematocrit: float = HAEMATOCRIT,
+    relaxivity: float = RELAXIVITY,
+    max_delay_s: float = MAX_DELAY_S,
+    motion_correction: bool = True,
+    curves: bool = False,
+    out: PathLike | None = None,
+) -> Result:
+    """Extended Tofts maps on the series' grid, NaN outside `mask` (by default the head).
+
+    A series of raw signal needs one of `t1_ms`, a `t1` map, or `vfa` images; with `concentration` it is in mM already.
+    `aif` is a mask of arterial voxels, a table of `time_s` and `plasma_mm`, "parker", or None to find the arteries.
+    """
+    results.check_folder(out, COMMAND)
+    _check_ranges(
+        t1_ms=t1_ms, blood_t1_ms=blood_t1_ms, haematocrit=haematocrit, relaxivity=relaxivity, max_delay_s=max_delay_s
+    )
+    scan = preparation.read_dynamic(series)
+    parker = isinstance(aif, str | os.PathLike) and os.fspath(aif).lower() == "parker"
+    plasma = dce_inputs.read_plasma(aif, len(scan)) if dce_inputs.is_table(aif) else None
+    timing = _with_table_times(read_timing(scan, frame_s, frame_times_s, tr_ms=tr_ms, flip_deg=flip_deg), plasma)
+    times_s = timing.frame_times()
+    region = None if mask is None else read_mask(mask, on=scan)
+    arteries = None if aif is None or parker or plasma else read_mask(aif, on=scan)
+    settings: dict[str, Any] = {} if plasma else {"haematocrit": haematocrit}
+    warnings = preparation.input_warnings(scan, timing)
+    images: dict[str, Image] = {}
+
+    motion, bolus, usable = None, None, preparation.finite(scan)
+    missing = np.count_nonzero(~usable)
+    if concentration:
+        head = usable & scan.array.any(axis=0)
+    else:
+        images["t1"], settings["t1"] = _native_t1(scan, timing, t1_ms, t1, vfa, vfa_flips_deg, vfa_tr_ms)
+        settings["relaxivity_per_mm_s"] = relaxivity
+        progress.report(0.05, "Correcting motion")
+        scan, motion, usable = preparation.hold_still(scan, motion_correction)
+        mean = scan.array.mean(axis=0)
+        head = usable & (mean > 0.25 * brain.tissue_level(mean))
+    region = replace(region, array=region.array & usable) if region else Mask(head, scan.grid, scan.name)
+    if not region.array.any() or not (head | region.array).any():
+        raise InputError(f"{region.name}: holds no voxel with a value in every frame. Check the series and the mask.")
+    # With a table of concentrations, only the region itself is needed.
+    searched = Mask(region.array if concentration and plasma else head | region.array, scan.grid)
+
+    progress.report(0.45, "Finding the bolus")
+    if not (concentration and plasma):
+        bolus, frames = _bolus(gather(scan.array, searched.array), times_s, motion, scan.name, concentration)
+        times_s, scan = times_s[:frames], replace(scan, array=scan.array[:frames])
+    if bolus and not concentration:
+        warnings += preparation.motion_warnings(motion, len(times_s))
+        scan = replace(scan, array=preparation.retime(scan.array, timing, times_s))
+        images["baseline"] = Image(scan.array[bolus.baseline].mean(axis=0), scan.grid, scan.name)
+
+    def in_mm(where: np.ndarray, fixed_t1_ms: float | None = None) -> np.ndarray:
+        found = gather(scan.array, where)
+        if concentration:
+            return found
+        t1_s = (images["t1"].array[where] if fixed_t1_ms is None else np.full(len(found), fixed_t1_ms)) / 1000
+        sequence = timing.require("tr_ms") / 1000, timing.require("flip_deg")
+        return concentration_mm(found, images["baseline"].array[where], t1_s.astype(float), *sequence, relaxivity)
+
+    if plasma is None and bolus and parker:
+        plasma = dce_inputs.parker_plasma(_enhancing(_finite_rows(in_mm(searched.array))), times_s, bolus, haematocrit)
+        warnings.append("Parker's curve is a population's, for 0.1 mmol/kg. Another dose scales every map.")
+    elif plasma is None and bolus:
+        if t1_ms is not None and blood_t1_ms is None and not concentration:
+            tesla = scan.metadata.get("MagneticFieldStrength")
+            blood_t1_ms = BLOOD_T1_MS[1.5 if isinstance(tesla, int | float) and tesla < 2 else 3.0]
+            warnings.append(f"Blood T1 was taken as {blood_t1_ms:g} ms, and every map scales with it (--blood-t1-ms).")
+        if not concentration:
+            settings["blood_t1_ms"] = blood_t1_ms or "from the T1 map"
+        if arteries is None:
+            rows = find_arteries(np.nan_to_num(in_mm(searched.array, blood_t1_ms)), times_s, bolus)
+            arteries = subset(searched, rows, scan.name)
+        blood = _finite_rows(in_mm(arteries.array, blood_t1_ms))
+        mm = blood.sum(axis=0, dtype=float) / max(len(blood), 1) / (1 - haematocrit)
+        plasma = Plasma("automatic" if aif is None else "mask", times_s, mm)
+        _check_arterial(plasma, bolus, arteries.name)
+    assert plasma is not None
+
+    progress.report(0.55, "Fitting the extended Tofts model")
+    measured = in_mm(region.array)
+    converted = np.isfinite(measured).all(axis=1)
+    if converted.mean() < 0.5:
+        raise InputError(
+            f"{scan.name}: most voxels have no T1, or a signal that it cannot explain. Check T1, TR and flip."
+        )
+    if not converted.all():
+        warnings.append(
+            f"{np.count_nonzero(~converted):,} voxels have no T1, or a signal too high for it, and no value."
+        )
+        region, measured = subset(region, converted, region.name), measured[converted]
+    if concentration and (np.median(measured[:, 0]) > 1 or np.percentile(measured, 99) > dce_inputs.MAX_PLASMA_MM):
+        raise InputError(
+            f"{scan.name}: its values are not concentrations in mM. Leave out --concentration for raw signal."
+        )
+    fit = fit_tofts(measured, times_s, plasma.mm, plasma.times_s, max_delay_s)
+    maps = {
+        name: scatter(array, region, f"the {name} of {scan.name}", unit)
+        for name, unit, array in (
+            ("ktrans", "1/min", fit.ktrans_per_min),
+            ("ve", "ratio", fit.ve),
+            ("vp", "ratio", fit.vp),
+            ("delay", "s", fit.delay_s),
+            ("r_squared", "ratio", fit.r_squared),
+        )
+    }
+    enhancing = (fit.ktrans_per_min > ENHANCING_PER_MIN) & (fit.r_squared > 0.5)
+    values = {
+        **preparation.describe(timing, bolus, motion),
+        "concentration": concentration,
+        "fitted_voxels": len(measured),
+        "missing_voxels": missing,
+        "enhancing_ml": round(np.count_nonzero(enhancing) * scan.grid.voxel_ml, 1),
+        "ktrans_median": float(np.median(fit.ktrans_per_min[enhancing])) if enhancing.any() else None,
+        "aif": {
+            "source": plasma.source,
+            "voxels": np.count_nonzero(arteries.array) if arteries else 0,
+            "time_s": times_s,
+            "curve": np.interp(times_s, plasma.times_s, plasma.mm, left=0).round(5),
+            "unit": "mM",
+        },
+        "settings": settings | {"max_delay_s": max_delay_s},
+        "units": {name: image.unit for name, image in maps.items()},
+        "warnings": warnings,
+    }
+    images |= maps
+    masks = {"region": region} | ({"aif": arteries} if arteries else {})
+    outputs: dict[str, results.Savable] = {f"{name}.nii.gz": item for name, item in (images | masks).items()}
+    if curves:
+        outputs["curves.npz"] = Curves.of(region, times_s, measured, fit.fitted, "mM")
+    progress.report(0.9, "Writing the results")
+    return Result(COMMAND, values, lambda: report.dce_report(values, images, masks), outputs).save(out)
+
+
+def _check_ranges(**given: float | None) -> None:
+    ranges = {"haematocrit": (0, 0.8), "relaxivity": (0.5, 30), "max_delay_s": (0, 30)}
+    for name, value in given.items():
+        lowest, highest = ranges.get(name, T1_MS)
+        if value is not None and not lowest <= value <= highest:
+            raise InputError(f"--{name.replace('_', '-')} {value:g} is not possible. Give {lowest:g} to {highest:g}.")
+
+
+def _with_table_times(timing: Timing, plasma: Plasma | None) -> Timing:
+    """A table has a row a frame, so its times are the frames'. Only the user's own word may contradict them."""
+    if plasma is None:
+        return timing
+    source = timing.sources.get("frame_s", "NIfTI header")
+    if timing.times_s is not None and source != "NIfTI header":
+        if np.abs(timing.times_s - plasma.times_s).max() > max(1, 0.02 * plasma.times_s[-1]):
+            raise InputError(
+                f"{timing.name}: its frames span {timing.times_s[-1]:g} s ({source}), but the table's times differ and "
+                f"span {plasma.times_s[-1]:g} s. Correct the table, or give --frame-s."
+            )
+    return replace(
+        timing, times_s=plasma.times_s, sources={**timing.sources, "frame_s": "the arterial table"}, doubt=""
+    )
+
+
+def _native_t1(
+    scan: Series,
+    timing: Timing,
+    t1_ms: float | None,
+    t1: Source | None,
+    vfa: Sequence[Source] | Source | None,
+    vfa_flips_deg: Sequence[float] | None,
+    vfa_tr_ms: float | None,
+) -> tuple[Image, str]:
+    if (t1_ms is not None) + (t1 is not None) + bool(vfa) != 1:
+        raise InputError(
+            f"{scan.name}: raw signal needs T1 from exactly one source. Give --vfa, --t1 or --t1-ms, "
+            "or --concentration if the series is in mM."
+        )
+    timing.require("flip_deg")
+    if (tr_ms := timing.require("tr_ms")) > LONGEST_TR_MS:
+        raise InputError(
+            f"{scan.name}: a TR of {tr_ms:g} ms is not the time between a DCE series' pulses. Give --tr-ms."
+        )
+    if t1_ms is not None:
+        return Image(np.full(scan.grid.shape, t1_ms, np.float32), scan.grid, unit="ms"), f"fixed at {t1_ms:g} ms"
+    if t1 is not None:
+        image, source = dce_inputs.given_t1_map(scan, t1), "from the given map"
+    else:
+        files: Any = vfa if isinstance(vfa, list | tuple) else [vfa]
+        image, source = dce_inputs.t1_map(scan, files, vfa_flips_deg, vfa_tr_ms), "from variable flip angles"
+    possible = (image.array >= T1_MS[0]) & (image.array <= T1_MS[1])
+    return replace(image, array=np.where(possible, image.array, np.float32(np.nan))), source
+
+
+def _bolus(
+    curves: np.ndarray, times_s: np.ndarray, motion: Motion | None, name: str, concentration: bool
+) -> tuple[Bolus, int]:
+    """The bolus, and how many frames come before any heavy motion."""
+    try:
+        bolus = find_dce_bolus(_enhancing(curves), times_s, name, is_signal=not concentration)
+    except InputError:
+        preparation.frames_before_heavy_motion(motion, times_s, np.inf, name)  # the likelier cause, if present
+        raise
+    return bolus, preparation.frames_before_heavy_motion(motion, times_s, bolus.arrival_s + 180, name)
+
+
+def _enhancing(curves: np.ndarray) -> np.ndarray:
+    """The mean curve of the voxels that change most. Their spread is blind to when, so noise makes no false bolus."""
+    spread = curves.var(axis=1) - np.diff(curves).var(axis=1) / 2
+    return curves[spread >= np.percentile(spread, 98)].mean(axis=0, dtype=float)
+
+
+def _finite_rows(curves: np.ndarray) -> np.ndarray:
+    return curves[np.isfinite(curves).all(axis=1)]
+
+
+def _check_arterial(plasma: Plasma, bolus: Bolus, name: str) -> None:
+    """Tissue taken for an artery would multiply every map, so a doubtful curve is refused."""
+    peak = int(plasma.mm.argmax())
+    washes_out = plasma.mm[-3:].mean() < 0.75 * plasma.mm[peak] and plasma.times_s[peak] < bolus.arrival_s + 60
+    if plasma.mm[peak] < MIN_ARTERIAL_PEAK_MM or not washes_out:
+        raise InputError(
+            f"{name}: shows no arterial curve, with an early peak above {MIN_ARTERIAL_PEAK_MM:g} mM that washes out. "
+            "Give --aif a mask of a large vessel, a table, or the word parker."
+        )

@@ -1,0 +1,221 @@
+"""From a raw series to one with the head held still, all slices at one moment, and the bolus found."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from brainoutcome import progress
+from brainoutcome.errors import InputError
+from brainoutcome.images import Image, Mask, Series, Source, brain, read_mask, read_series
+from brainoutcome.images.timing import Timing, is_even, read_timing
+from brainoutcome.perfusion.bolus import Bolus, find_dsc_bolus, no_bolus
+from brainoutcome.perfusion.motion import Motion, estimate_motion, undo_motion
+
+MIN_FRAMES = 12
+NOTABLE_MOTION_MM = 3.0
+# Beyond these, motion within a frame, spin history and changed distortion outweigh what a rigid correction repairs.
+MAX_DISPLACEMENT_MM = 8.0
+MAX_STEP_MM = 6.0
+MAX_TYPICAL_STEP_MM = 3.0
+ENOUGH_AFTER_PEAK_S = 25.0
+LONGEST_DSC_FRAME_S = 5.0
+
+
+@dataclass(frozen=True, eq=False)
+class PreparedDsc:
+    """A DSC series ready for analysis. `series` has a frame at each of `times_s`, which are evenly spaced."""
+
+    series: Series
+    times_s: np.ndarray
+    brain: Mask  # the user's mask, or else `whole`
+    whole: Mask  # the brain as it was found
+    bolus: Bolus
+    baseline: Image
+    minip: Image
+    motion: Motion | None
+    timing: Timing
+    missing_voxels: int  # left out for NaN or infinity in some frame
+    warnings: tuple[str, ...]
+
+    def describe(self) -> dict[str, Any]:
+        return describe(self.timing, self.bolus, self.motion)
+
+
+def describe(timing: Timing, bolus: Bolus | None, motion: Motion | None) -> dict[str, Any]:
+    """The values that every perfusion result has."""
+    return {
+        "timing": timing.describe(),
+        "bolus": bolus and bolus.describe(),
+        "motion": motion and {"time_s": timing.frame_times()[: len(motion.matrices)], **motion.describe()},
+        "motion_max_mm": motion and round(float(motion.displacement_mm.max()), 2),
+    }
+
+
+def series_timing(series: Source) -> dict[str, Any]:
+    """What a series says of its own timing, with no analysis: the `timing` of a result, and `frames`.
+
+    An unknown value is None, and `doubt` says why the frame time is.
+    """
+    scan = read_series(series)
+    return {"frames": len(scan), **read_timing(scan).describe()}
+
+
+def prepare_dsc(
+    series: Source,
+    *,
+    frame_s: float | None = None,
+    frame_times_s: Sequence[float] | None = None,
+    mask: Source | None = None,
+    motion_correction: bool = True,
+) -> PreparedDsc:
+    """Correct motion and slice timing, and find the brain, the bolus and the MinIP. It needs no echo time.
+
+    Raises `InputError` for no bolus, a truncated bolus or heavy motion.
+    """
+    scan = read_dynamic(series)
+    return prepare(scan, read_timing(scan, frame_s, frame_times_s), mask, motion_correction)
+
+
+def read_dynamic(source: Source) -> Series:
+    scan = read_series(source)
+    if max(scan.metadata.get("b_values") or [0]) > 50:
+        raise no_bolus(scan.name, "this is a diffusion series")
+    if len(scan) < MIN_FRAMES:
+        raise no_bolus(scan.name, f"{len(scan)} frames cannot hold a baseline and a passage, which take {MIN_FRAMES}")
+    return scan
+
+
+def prepare(scan: Series, timing: Timing, mask: Source | None, motion_correction: bool) -> PreparedDsc:
+    acquired_s = timing.frame_times()
+    step_s = float(np.median(np.diff(acquired_s)))
+    region = None if mask is None else read_mask(mask, on=scan)
+    progress.report(0.05, "Correcting motion")
+    still, motion, usable = hold_still(scan, motion_correction)
+
+    progress.report(0.8, "Finding the bolus")
+    # A user's mask may be a lesion alone, and the bolus is a property of the whole brain.
+    early = Image(np.median(still.array[:5], axis=0), scan.grid, scan.name)
+    try:
+        whole = brain.brain_mask(early).array & usable
+    except InputError:
+        if region is None:
+            raise
+        whole = region.array & usable
+    if not (whole & (early.array > 0)).any():
+        raise InputError(f"{scan.name}: has no signal in the brain. Give the raw magnitude series.")
+    signal = np.array([frame[whole].mean(dtype=float) for frame in still.array])
+    try:
+        bolus = find_dsc_bolus(signal, acquired_s, scan.name)
+    except InputError:
+        frames_before_heavy_motion(motion, acquired_s, np.inf, scan.name)  # the likelier cause, if present
+        raise
+    if step_s > LONGEST_DSC_FRAME_S:
+        raise InputError(f"{scan.name}: a frame every {step_s:g} s cannot follow a first pass. Check --frame-s.")
+    frames = frames_before_heavy_motion(motion, acquired_s, bolus.peak_s + ENOUGH_AFTER_PEAK_S, scan.name)
+    warnings = [*motion_warnings(motion, frames), *input_warnings(scan, timing)]
+    acquired_s, array = acquired_s[:frames], still.array[:frames]
+    if acquired_s[-1] - bolus.peak_s < ENOUGH_AFTER_PEAK_S:
+        warnings.append(
+            f"The series ends {acquired_s[-1] - bolus.peak_s:.0f} s after the bolus peak. Where the bolus is late, "
+            "blood volume and long values of Tmax are underestimated."
+        )
+    if step_s > 2.5:
+        warnings.append(f"A frame every {step_s:g} s samples the first pass coarsely; 2 s or less is usual.")
+
+    times_s = acquired_s if is_even(acquired_s) else np.arange(0, acquired_s[-1] + 1e-6, step_s)
+    array = retime(array, timing, times_s)
+    if times_s is not acquired_s:
+        start, last = acquired_s[bolus.baseline.start], acquired_s[bolus.baseline.stop - 1]
+        first = int(np.searchsorted(times_s, start - 1e-6))
+        bolus = replace(bolus, baseline=slice(first, max(int(np.searchsorted(times_s, last + 1e-6)), first + 1)))
+    inside = (whole if region is None else region.array) & usable
+    return PreparedDsc(
+        series=replace(still, array=array),
+        times_s=times_s,
+        brain=Mask(inside, scan.grid, f"the brain of {scan.name}" if region is None else region.name),
+        whole=Mask(whole, scan.grid),
+        bolus=bolus,
+        baseline=Image(array[bolus.baseline].mean(axis=0), scan.grid, scan.name),
+        minip=Image(np.where(inside, array.min(axis=0), np.float32(np.nan)), scan.grid, scan.name),
+        motion=motion,
+        timing=timing,
+        missing_voxels=int(np.count_nonzero(~finite(scan))),
+        warnings=tuple(warnings),
+    )
+
+
+def finite(scan: Series) -> np.ndarray:
+    return np.isfinite(scan.array.sum(axis=0))
+
+
+def hold_still(scan: Series, motion_correction: bool) -> tuple[Series, Motion | None, np.ndarray]:
+    """A corrected copy of the series, the motion, and the voxels that have a value throughout."""
+    usable = finite(scan)
+    if not motion_correction:
+        return replace(scan, array=np.nan_to_num(np.ascontiguousarray(scan.array))), None, usable
+    motion = estimate_motion(scan)
+    still, unseen = undo_motion(scan, motion)
+    if not usable.all() and motion.displacement_mm.max() > 0.02:
+        # Interpolation spreads a gap to the voxels that move over it.
+        gaps = undo_motion(replace(scan, array=np.isnan(scan.array)), motion)[0].array
+        usable &= gaps.max(axis=0) < 0.02
+    return still, motion, usable & (unseen <= max(2, len(scan) // 2))
+
+
+def frames_before_heavy_motion(motion: Motion | None, times_s: np.ndarray, needed_s: float, name: str) -> int:
+    """How many frames can be used. Heavy motion is refused unless it starts after `needed_s`."""
+    if motion is None:
+        return len(times_s)
+    displacement, step = motion.displacement_mm, motion.step_mm
+    lost = motion.match < 0.35 * np.median(motion.match[:5]) - 0.1
+    heavy = np.flatnonzero((displacement > MAX_DISPLACEMENT_MM) | (step > MAX_STEP_MM) | lost)
+    frames = int(heavy[0]) if len(heavy) else len(times_s)
+    if frames < len(times_s) and times_s[max(frames - 1, 0)] < needed_s:
+        moved = max(displacement[frames], step[frames])
+        what = "the image no longer matches the first ones" if lost[frames] else f"the head moves {moved:.0f} mm"
+        evidence = f"{what} at {times_s[frames]:.0f} s"
+    elif np.median(step[:frames]) > MAX_TYPICAL_STEP_MM:
+        evidence = f"the head moves {np.median(step[:frames]):.1f} mm from each frame to the next"
+    else:
+        return frames
+    raise InputError(f"{name}: heavy motion ({evidence}) is more than can be corrected. Repeat the scan.")
+
+
+def motion_warnings(motion: Motion | None, frames: int) -> list[str]:
+    if motion is None:
+        return ["Motion was neither measured nor corrected."]
+    warnings = []
+    if frames < len(motion.matrices):
+        warnings.append(f"The last {len(motion.matrices) - frames} frames were left out because of heavy motion.")
+    if (most := motion.displacement_mm[:frames].max()) > NOTABLE_MOTION_MM:
+        warnings.append(f"The head moved by up to {most:.1f} mm. This was corrected; check the maps' edges.")
+    return warnings
+
+
+def input_warnings(scan: Series, timing: Timing) -> list[str]:
+    if "SliceTiming" in scan.metadata and timing.slice_times_s is None:
+        return ["The recorded slice times do not fit this series' slices or frame time, and were not used."]
+    return []
+
+
+def retime(signal: np.ndarray, timing: Timing, times_s: np.ndarray) -> np.ndarray:
+    """Every slice at `times_s`, by a cubic spline through the logarithm of its signal. It may overwrite `signal`."""
+    acquired_s = timing.frame_times()[: len(signal)]
+    offsets_s = timing.slice_times_s
+    if offsets_s is None and np.array_equal(times_s, acquired_s):
+        return signal
+    from scipy.interpolate import CubicSpline
+
+    axis = timing.slice_axis + 1
+    offsets_s = np.zeros(signal.shape[axis]) if offsets_s is None else offsets_s - offsets_s.mean()
+    spline = CubicSpline(acquired_s, np.eye(len(signal)), bc_type="natural")
+    floor = 1e-4 * signal[0].max()
+    retimed = signal if len(times_s) == len(signal) else np.empty((len(times_s), *signal.shape[1:]), np.float32)
+    for source, target, offset_s in zip(
+        np.moveaxis(signal, axis, 0), np.moveaxis(retimed, axis, 0), offsets_s, strict=True
+    ):
+        weights = spline(np.clip(times_s - offset_s, 0, acquired_s[-1])).astype(np.float32)
+        target[...] = np.exp(np.tensordot(weights, np.log(np.maximum(source, floor)), 1))
+    return retimed
