@@ -9,6 +9,9 @@ from brainoutcome.results import REPORT_FILE, PathLike, Result, check_folder
 COMMAND = "demo"
 TASKS = [
     "tissue_fate",
+    "perfusion",
+    "thrombolysis",
+    "screening",
 ]
 
 
