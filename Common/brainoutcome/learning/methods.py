@@ -3,7 +3,7 @@
 import copy
 import itertools
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -76,6 +76,7 @@ class Method:
     """`fit` learns with one of `grid`, whose first entry wins ties.
 
     `sweep(training, grid, x)` is an optional quicker way to the scores of `x` under every entry, in order.
+    Another method is chosen over this one only if its inner AUC is higher by `head_start`.
     """
 
     name: str
@@ -83,6 +84,7 @@ class Method:
     fit: Fitter
     grid: Sequence[Settings] = ({},)
     sweep: Sweep | None = None
+    head_start: float = 0.0
 
     def scores(self, training: Training, x: np.ndarray) -> list[np.ndarray]:
         if self.sweep is not None:
@@ -123,11 +125,12 @@ def estimator_method(
 
 
 def logistic_method(sizes: Mapping[str, Sequence[Any]] | None = None, select: Selector = every_column) -> Method:
-    """Ridge logistic regression: the baseline that every task compares with."""
+    """Ridge logistic regression: the baseline of every task, and so simple and steady that it wins near ties."""
     from sklearn.linear_model import LogisticRegression
 
     settings = grid(**(sizes or {}), C=[1.0, 0.1, 0.01])
-    return estimator_method("logistic", "Logistic regression", LogisticRegression(max_iter=1000), settings, select)
+    method = estimator_method("logistic", "Logistic regression", LogisticRegression(max_iter=1000), settings, select)
+    return replace(method, head_start=0.01)
 
 
 def neighbours_method(

@@ -50,7 +50,7 @@ def tune(x: np.ndarray, y: np.ndarray, groups: np.ndarray, classes: int, methods
         fits[method.name] = Fitted(
             columns, *scaling, learned.scorer, slope, offsets, method.grid[best], learned.details
         )
-        merits[method.name] = _merit(odds, y[tested], groups[tested], seed) if len(methods) > 1 else 0
+        merits[method.name] = _merit(odds, y[tested], groups[tested], seed) + method.head_start if methods[1:] else 0
     return Tuned(fits, max(merits, key=merits.__getitem__))
 
 

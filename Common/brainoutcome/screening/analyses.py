@@ -47,7 +47,7 @@ def analyse(cohort: TableSource, *, top: int = TOP, out: PathLike | None = None,
     def against_original(method: Method, name: str) -> dict[str, Any]:
         pair = {key: scores[key] for key in (f"{method.name}, {name}", method.name)}
         test = metrics.compare(pair, validation.truth.widening)[0]
-        return {"method": method.name, **scores[f"{method.name}, {name}"].figures, **test}
+        return {"method": method.name, "change": name, **scores[f"{method.name}, {name}"].figures, **test}
 
     assert validation.final is not None
     final = validation.final.fits[first.name]
@@ -63,7 +63,7 @@ def analyse(cohort: TableSource, *, top: int = TOP, out: PathLike | None = None,
             {"features": size, "added": labels[column], **scores[f"top {size}"].figures}
             for size, column in zip(sizes, final.columns, strict=True)
         ],
-        **{name: [against_original(method, name) for method in methods] for name in _THINNINGS},
+        "training_changes": [against_original(method, name) for method in methods for name in _THINNINGS],
         "by_age": by_age,
         **describe(loaded, build_model(loaded, {first.name: final}, {"outcome": outcome_facts(loaded.outcome)})),
         "warnings": [
@@ -93,10 +93,9 @@ def without_outliers(training: Training, settings: Settings, reach: float) -> np
     return np.flatnonzero(kept | (np.bincount(training.y[kept], minlength=training.classes) < 2)[training.y])
 
 
-_THINNINGS = {
+_THINNINGS: dict[str, Callable[[Training, Settings], np.ndarray]] = {
     "downsampling": downsampled,
-    "strict_outlier_removal": partial(without_outliers, reach=1.5),
-    "loose_outlier_removal": partial(without_outliers, reach=3),
+    **{f"outlier removal at {reach} IQR": partial(without_outliers, reach=reach) for reach in (1.5, 3, 4)},
 }
 
 
@@ -132,19 +131,13 @@ def _report(values: Mapping[str, Any]) -> Report:
         return Table(title, cells, ["", *(metrics.METRICS[name] for name in _FIGURES)], caption)
 
     methods = values["methods"]
-    changes = [
-        row
-        for name, method in methods.items()
-        for row in [
+    changes = []
+    for name, method in methods.items():
+        changed = [own for own in values["training_changes"] if own["method"] == name]
+        changes += [
             (method["label"], method),
-            *(
-                (f"with {change.replace('_', ' ')} (p {p_value(own['p'])})", own)
-                for change in _THINNINGS
-                for own in values[change]
-                if own["method"] == name
-            ),
+            *((f"with {own['change']} (p {p_value(own['p'])})", own) for own in changed),
         ]
-    ]
     first = next(iter(methods.values()))["label"]
     blocks = [
         table(

@@ -90,7 +90,7 @@ def demo(out: PathLike | None = None) -> Result:
     """Train on a phantom cohort of ready features, which needs no openSMILE."""
     from brainoutcome.phantoms.screening import screening_cohort
 
-    return train(screening_cohort(100).columns, method=["xgboost", "knn", "logistic"], folds=3, out=out)
+    return train(screening_cohort(150).columns, method=["xgboost", "knn", "logistic"], folds=3, out=out)
 
 
 def configure(top: int | Sequence[int], options: Mapping[str, Any]) -> tuple[learning.Task, learning.Options]:

@@ -60,7 +60,7 @@ def correlation_picture(names: Sequence[str], spearman: Sequence[Sequence[float 
     page = figure(8, 1.2 + 0.33 * len(names))
     axes = page.subplots()
     rho = np.array(spearman, dtype=float)
-    page.colorbar(axes.imshow(rho, cmap="RdBu_r", vmin=-1, vmax=1), label="Spearman's rho")
+    page.colorbar(axes.imshow(rho, cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto"), label="Spearman's rho")
     axes.set_yticks(range(len(names)), [f"{literal(name)}  {n}" for n, name in enumerate(names, 1)], fontsize="small")
     axes.set_xticks(range(len(names)), [str(n) for n in range(1, len(names) + 1)], fontsize="small")
     caption = (

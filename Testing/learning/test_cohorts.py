@@ -1,0 +1,124 @@
+import numpy as np
+import pytest
+
+from brainoutcome.errors import InputError
+from brainoutcome.learning import Extractor, Options
+from brainoutcome.learning.cohort import load_cohort
+from brainoutcome.tables import Sheet
+
+RANDOM = np.random.default_rng(0)
+MRS = np.arange(70) % 7
+BASE = {"patient": [f"{n:03d}" for n in range(70)], "age": RANDOM.integers(40, 90, 70), "outcome": MRS}
+NOISE = RANDOM.integers(0, 5, 70)
+
+
+def load(options=None, **columns):
+    return load_cohort(BASE | columns, Options(**options or {}), mrs=True)
+
+
+def changed(values, row, value):
+    return [value if index == row - 1 else own for index, own in enumerate(values)]
+
+
+def test_mrs_is_split_above_two_and_identifiers_are_kept_as_typed():
+    cohort = load()
+    assert cohort.y.tolist() == (MRS > 2).tolist()
+    assert (cohort.outcome.event, cohort.patients.ids[7]) == ("mRS 3-6", "007")
+    assert [field.name for field in cohort.inputs] == ["age"]
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "reason"),
+    [
+        ("result", np.where(MRS > 2, "bad", "fine"), "gives the outcome away"),
+        ("result", changed((MRS > 2).astype(int), 1, 1), "gives the outcome away"),
+        ("score", MRS, "gives the outcome away"),
+        ("gone", (MRS == 6).astype(int), "gives the outcome away"),
+        ("barthel", 100 - 15 * MRS + RANDOM.random(70), "gives the outcome away"),
+        ("rehab weeks", np.where(MRS > 2, NOISE, np.nan), "gives the outcome away"),
+        ("mRS at 7 days", NOISE, "another outcome"),
+        ("NIHSS_24h", NOISE, "known only later"),
+        ("MRN", RANDOM.permutation(10**5)[:70], "identifier"),
+        ("n", np.arange(70), "row number"),
+        ("admitted", ["2024-01-03"] * 70, "dates"),
+        ("notes", [f"seen by {n} people" for n in range(70)], "free text"),
+        ("site", NOISE, "names a site"),
+    ],
+)
+def test_a_column_that_would_flatter_is_left_out_and_named(name, values, reason):
+    cohort = load(**{name: values})
+    assert [field.name for field in cohort.inputs] == ["age"]
+    assert reason in cohort.excluded[name]
+    assert any(name in warning for warning in cohort.warnings)
+
+
+@pytest.mark.parametrize("name", ["premorbid mRS", "original_glcm_Id", "lesion site volume", "nihss"])
+def test_an_honest_column_with_a_similar_name_stays(name):
+    assert load(**{name: NOISE}).excluded == {}
+
+
+def test_a_proxy_on_request_is_a_caution_and_the_outcome_itself_is_refused():
+    assert "gives the outcome away" in load({"features": "age,score"}, score=MRS).cautions[0]
+    for name in ("outcome", "patient"):
+        with pytest.raises(InputError, match="cannot be a feature too"):
+            load({"features": ["age", name]})
+
+
+@pytest.mark.parametrize(
+    ("name", "rare", "common", "positive", "event", "guessed"),
+    [
+        ("outcome", 0, 1, None, "1", False),
+        ("outcome", "No", "Y", None, "Y", False),
+        ("outcome", "good", "poor", None, "poor", False),
+        ("outcome", "Control", "stroke", None, "stroke", False),
+        ("outcome (1=infarct; 2=no infarct)", 2, 1, None, "1", False),
+        ("outcome", 1, 2, None, "1", True),
+        ("outcome", 0, 1, "no", "0", False),
+    ],
+)
+def test_the_event_is_the_class_that_a_reader_would_expect(name, rare, common, positive, event, guessed):
+    table = {"age": BASE["age"], name: [rare] * 20 + [common] * 50}
+    cohort = load_cohort(table, Options(positive=positive), mrs=True)
+    assert (cohort.outcome.event, bool(cohort.cautions)) == (event, guessed)
+    assert cohort.y[0] == (str(rare) == event)
+
+
+def test_codings_of_a_flag_and_of_sex_give_the_same_matrix():
+    flag = NOISE > 1
+    plain = load(diabetes=flag.astype(int), sex=np.where(NOISE % 2, "M", "F"))
+    worded = load(diabetes=np.where(flag, "Yes", "n"), sex=np.where(NOISE % 2, "male", "Female"))
+    assert plain.inputs == worded.inputs
+    assert plain.x[:, 1:].tolist() == worded.x[:, 1:].tolist() == np.column_stack([flag, NOISE % 2]).tolist()
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"outcome": changed(MRS, 3, 7)}, "row 3, column 'outcome': '7' is not an mRS score"),
+        ({"NIHSS": changed(NOISE, 4, 50)}, "row 4, column 'NIHSS': '50' is outside 0 to 42"),
+        ({"age": changed(BASE["age"], 5, "7l")}, "row 5, column 'age'"),
+        ({"outcome": MRS % 3}, "column 'outcome', rows 1 to 70: one class only"),
+        ({"outcome": changed(np.where(MRS > 2, "poor", "good"), 6, "goood")}, "row 6, column 'outcome': 'goood'"),
+    ],
+)
+def test_an_impossible_value_is_refused_by_row_and_column(columns, message):
+    with pytest.raises(InputError, match=message):
+        load(**columns)
+
+
+def test_a_missing_outcome_or_an_unreadable_file_leaves_its_row_out_and_lists_it(tmp_path):
+    def size(cells, wanted):
+        if not cells["scan"].exists():
+            raise InputError(f"{cells['scan']}: is missing.")
+        return {"size": float(cells["scan"].read_text())}, []
+
+    (tmp_path / "scans").mkdir()
+    for number in range(1, 70):
+        (tmp_path / "scans" / str(number)).write_text(str(number))
+    scans = [f"scans\\{number}" for number in range(70)]
+    Sheet(BASE | {"scan": scans, "outcome": changed(MRS, 2, "n/a")}).save(tmp_path / "cohort.csv")
+    cohort = load_cohort(tmp_path / "cohort.csv", Options(), True, Extractor(["scan"], size))
+    assert [(own["row"], own["patient"]) for own in cohort.patients.left_out] == [(3, "001"), (2, "000")]
+    assert cohort.values[:, 1].tolist() == list(range(2, 70))
+    assert cohort.y.tolist() == (MRS[2:] > 2).tolist()
+    assert str(tmp_path) not in " ".join(cohort.warnings)
