@@ -8,9 +8,11 @@ import pytest
 import SimpleITK as sitk
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import ndimage
 
 from brainoutcome.errors import InputError
 from brainoutcome.images import Grid, Image, place_image, read_image, read_mask, read_masks, read_series, resample
+from brainoutcome.images.interpolation import sample
 from brainoutcome.phantoms.head import pose
 from image_files import reoriented, to_itk, write
 
@@ -193,3 +195,14 @@ def test_a_map_of_equal_size_elsewhere_in_space_is_refused():
     elsewhere = Image(VOXELS, SCAN.grid.moved(pose(shift_mm=(0, 0, 200))), "map")
     with pytest.raises(InputError, match="map: does not overlap scan"):
         place_image(elsewhere, SCAN)
+
+
+@given(
+    turn=st.sampled_from([(0, 0, 0), (3, 10, -7)]),
+    steps=st.tuples(*[st.sampled_from([-1.3, 0.43, 1, 2.17])] * 3),
+    order=st.sampled_from([0, 1]),
+)
+def test_sampling_equals_scipys(turn, steps, order):
+    matrix = pose(turn, (-1.27, 5.13, 2.21)) @ np.diag([*steps, 1])
+    expected = ndimage.affine_transform(VOXELS, matrix, output_shape=(20, 9, 8), order=order, mode="grid-constant")
+    np.testing.assert_allclose(sample(VOXELS, matrix, (20, 9, 8), order), expected, atol=1e-5)

@@ -54,7 +54,7 @@ def _read_nifti(path: Path, name: str) -> tuple[np.ndarray, np.ndarray, dict[str
     if not header["sform_code"] and not header["qform_code"]:
         raise _no_geometry(name)
     try:
-        with nibabel.openers.ImageOpener(path) as file:
+        with nibabel.openers.ImageOpener(str(path)) as file:
             array = np.asarray(type(nifti).from_stream(file.fobj).dataobj[...])
             file.read(1)  # gzip checks its checksum only on reaching the end
     except (*damage, ValueError) as error:

@@ -9,6 +9,7 @@ from scipy import ndimage, optimize
 from brainoutcome.images import morphology
 from brainoutcome.images.brain import tissue_level
 from brainoutcome.images.image import Grid, Image, Mask
+from brainoutcome.images.interpolation import sample
 from brainoutcome.images.resampling import downsample, resample_mask
 
 WORKING_MM = 3.0
@@ -36,7 +37,7 @@ class Midline:
     def mirrored(self, array: np.ndarray, grid: Grid) -> np.ndarray:
         """At each voxel, the value at the same place in the other hemisphere."""
         matrix = np.linalg.solve(grid.affine, self.reflection @ grid.affine)
-        return ndimage.affine_transform(array.astype(np.float32, copy=False), matrix, order=1, mode="nearest")
+        return sample(array, matrix, grid.shape, order=1, extend=True)
 
 
 def find_midline(image: Image, brain: Mask) -> Midline:

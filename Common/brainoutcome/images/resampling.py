@@ -7,6 +7,7 @@ from scipy import ndimage
 
 from brainoutcome.errors import InputError
 from brainoutcome.images.image import Grid, Image, Mask, Series
+from brainoutcome.images.interpolation import sample
 
 
 def resample(image: Image, grid: Grid) -> Image:
@@ -14,8 +15,8 @@ def resample(image: Image, grid: Grid) -> Image:
     array = _reordered(image.array, image.grid, grid)
     if array is None:
         known = np.isfinite(image.array)
-        total = _sample(np.where(known, image.array, 0).astype(np.float32), image.grid, grid, order=1)
-        weight = _sample(known.astype(np.float32), image.grid, grid, order=1)
+        total = _interpolate(np.where(known, image.array, 0), image.grid, grid, order=1)
+        weight = _interpolate(known, image.grid, grid, order=1)
         array = np.divide(total, weight, out=np.full_like(total, np.nan), where=weight >= 0.5)
     return replace(image, array=array, grid=grid)
 
@@ -24,7 +25,7 @@ def resample_mask(mask: Mask, grid: Grid, smooth: bool = False) -> Mask:
     """The nearest voxel's value or, with `smooth`, the half-way surface between voxels."""
     array = _reordered(mask.array, mask.grid, grid)
     if array is None:
-        array = _sample(mask.array.astype(np.float32 if smooth else np.uint8), mask.grid, grid, int(smooth)) >= 0.5
+        array = _interpolate(mask.array, mask.grid, grid, int(smooth)) >= 0.5
     return replace(mask, array=array, grid=grid)
 
 
@@ -34,7 +35,7 @@ def downsample(image: Image, spacing_mm: float) -> Image:
     array = np.nan_to_num(image.array)
     if grid.shape != image.grid.shape:
         sigma = (np.divide(image.grid.shape, grid.shape) - 1) / 2
-        array = _sample(ndimage.gaussian_filter(array, sigma, truncate=2), image.grid, grid, order=1)
+        array = _interpolate(ndimage.gaussian_filter(array, sigma, truncate=2), image.grid, grid, order=1)
     return replace(image, array=array, grid=grid)
 
 
@@ -95,9 +96,8 @@ def _index_map(source: Grid, target: Grid) -> np.ndarray:
     return np.linalg.solve(source.affine, target.affine)
 
 
-def _sample(array: np.ndarray, source: Grid, target: Grid, order: int) -> np.ndarray:
-    matrix = _index_map(source, target)
-    return ndimage.affine_transform(array, matrix, output_shape=target.shape, order=order, mode="grid-constant")
+def _interpolate(array: np.ndarray, source: Grid, target: Grid, order: int) -> np.ndarray:
+    return sample(array, _index_map(source, target), target.shape, order)
 
 
 def _reordered(array: np.ndarray, source: Grid, target: Grid) -> np.ndarray | None:

@@ -10,7 +10,7 @@ from brainoutcome.images import Grid, morphology
 
 TILE_PIXELS = 200
 GREYS = ("#000000", "#ffffff")
-HEAT = ("#10104a", "#1f6fd0", "#29c2a0", "#f2e63a", "#f08020", "#d01818")
+HEAT = ("#14143c", "#3a1f78", "#9c2a7c", "#ee6a32", "#fff0a0")
 
 
 @dataclass(frozen=True, eq=False)

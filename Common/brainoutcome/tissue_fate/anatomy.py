@@ -48,7 +48,7 @@ def _near_air(brain: np.ndarray, grid: Grid, depth_mm: np.ndarray, midline: Midl
     """The floor of the brain, over the petrous bones and sinuses, and the frontal poles behind the frontal sinus."""
     steps = max(1, round(SKULL_BASE_MM / grid.spacing_mm[2]))
     padded = np.pad(brain, [(0, 0), (0, 0), (steps, 0)], constant_values=True)
-    on_floor = ~sliding_window_view(padded, steps + 1, axis=2).all(axis=-1)
+    on_floor = ~sliding_window_view(padded, steps + 1, axis=2).min(axis=-1)
     points = grid.to_mm(np.argwhere(brain))
     _, forward_mm, up_mm = (points - points.mean(axis=0)).T
     # The brainstem lies on the floor too, but away from air, and small infarcts are common in it.

@@ -56,7 +56,7 @@ def _of_equal_volume(share: np.ndarray, tmax_s: np.ndarray) -> np.ndarray:
     """
     region = np.zeros(share.shape, bool)
     candidates = share > 0.01
-    if count := min(round(float(share.sum())), np.count_nonzero(candidates)):
+    if count := min(round(float(share.sum())), int(candidates.sum())):
         rank = share[candidates].round(3) + tmax_s[candidates].clip(0, 50).astype(float) * 1e-5
         chosen = np.zeros(len(rank), bool)
         chosen[np.argpartition(-rank, count - 1)[:count]] = True

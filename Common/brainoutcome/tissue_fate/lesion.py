@@ -13,6 +13,7 @@ from brainoutcome.tissue_fate.seeds import Regional, find_seeds, regional_contra
 
 REACH_MM = 6.1  # how far the outline may lie from a seed
 RIM_MM = 2.2  # here fluid in the voxel raises ADC, so brightness alone decides
+SURE_ML = 1.5
 PEAK_SHARE = 0.42
 EDGE_RANGE = (0.2, 0.36)
 
@@ -23,7 +24,12 @@ def find_lesion(anatomy: Anatomy) -> np.ndarray:
     seeds = find_seeds(anatomy, contrast, regional)
     if not seeds.any():
         return seeds
-    return _without_artefacts(_outline(seeds, anatomy, contrast, regional), anatomy, contrast)
+    outlined = _outline(seeds, anatomy, contrast, regional)
+    lesion = _without_artefacts(outlined, anatomy, contrast)
+    # A solid, one-sided fall in ADC is infarct whatever it touches, so it must not go with a neighbouring artefact.
+    one_sided = regional.restriction > regional.opposite_restriction.clip(0) + 0.18
+    sure = morphology.large_clusters(outlined & ~lesion & one_sided & ~anatomy.near_air, anatomy.grid, SURE_ML)
+    return lesion | (outlined & morphology.dilate(sure, anatomy.grid, REACH_MM))
 
 
 def _outline(seeds: np.ndarray, anatomy: Anatomy, contrast: Contrast, regional: Regional) -> np.ndarray:
@@ -36,10 +42,10 @@ def _outline(seeds: np.ndarray, anatomy: Anatomy, contrast: Contrast, regional: 
     bright = (brightness > edge) & (restriction > -0.1)
     restricted = (brightness + restriction > edge + 0.2) & (brightness > edge / 2)
     # Early on, white matter and the iron-rich nuclei are still no brighter than cortex, only than their mirror image.
-    early = (restriction > np.maximum(0.2, regional.opposite_restriction + 0.18)) & (
-        brightness > regional.opposite_brightness + 0.12
-    )
-    early &= regional.brightness > regional.opposite_brightness + 0.08
+    early = restriction > np.maximum(0.18, regional.opposite_restriction + 0.15)
+    early &= regional.restriction > regional.opposite_restriction.clip(0) + 0.1
+    early &= regional.brightness > regional.opposite_brightness + 0.05
+    early &= contrast.tissue & (brightness > regional.opposite_brightness - 0.1)
     body = morphology.dilate(seeds, grid, REACH_MM) & (bright | restricted | early)
     body = ndimage.binary_propagation(seeds & body, mask=body)
     rim = morphology.dilate(body, grid, RIM_MM) & (brightness > 0.85 * edge)
@@ -65,7 +71,8 @@ def _without_artefacts(lesion: np.ndarray, anatomy: Anatomy, contrast: Contrast)
         near_air = anatomy.near_air[box][part].mean()
         volume_ml = part.sum() * anatomy.grid.voxel_ml
         is_surface_streak = near_air > 0.6 and volume_ml > 0.5 and np.percentile(anatomy.depth_mm[box][part], 75) < 9
-        is_faint_speck = peak < 0.4 and volume_ml < 0.35
+        # Noise makes faint specks, and the direction of fibres makes fainter patches, as in the splenium.
+        is_faint_speck = (peak < 0.4 and volume_ml < 0.35) or (peak < 0.3 and volume_ml < 2)
         needed = 0.03 + np.clip(0.6 * (0.55 - peak), -0.1, 0.15) + 0.3 * min(symmetry, 0.5) + 0.17 * near_air
         keep[label] = restriction > needed + 0.12 * is_surface_streak and not is_faint_speck
     return keep[labels]

@@ -75,7 +75,7 @@ def _picture(scan: Diffusion, delay: Tmax | None, regions: clinical.Regions) -> 
     affected = np.logical_or.reduce(list(named.values()))
     png = montage(rows, regions.grid, brain, spread_slices(affected if affected.any() else brain, 6))
     caption = "Axial slices from below upwards." + (
-        "" if delay is None else " Tmax runs from 0 s (blue) to 12 s (red)."
+        "" if delay is None else " Tmax runs from 0 s (dark) to 12 s (yellow)."
     )
     return Picture("Regions", png, caption, [(COLOURS[name], TITLES[name]) for name in named])
 

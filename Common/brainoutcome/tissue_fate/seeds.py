@@ -85,9 +85,13 @@ def _regional_seeds(anatomy: Anatomy, contrast: Contrast, regional: Regional) ->
     """Hyperacute infarcts, which are hardly bright yet, and subacute ones, whose ADC is back near normal."""
     solid = contrast.tissue & (morphology.smooth(contrast.tissue, anatomy.grid, REGION_MM) > 0.45)
     opposite = (regional.opposite_brightness + regional.opposite_restriction).clip(0, 0.2)
-    score = regional.brightness + regional.restriction - opposite - 0.05 * anatomy.near_air
+    # The iron-rich nuclei are dark on both sides, so there the darker mirror image is the level to beat.
+    is_clearly_restricted = regional.restriction > regional.opposite_restriction.clip(0) + 0.18
+    is_clearly_restricted &= regional.brightness > regional.opposite_brightness + 0.1
+    brightness = regional.brightness - np.where(is_clearly_restricted, regional.opposite_brightness.clip(max=0), 0)
+    score = brightness + regional.restriction - opposite - 0.05 * anatomy.near_air
     restricted = regional.restriction > np.maximum(0.14, regional.opposite_restriction + 0.1)
-    hyperacute = restricted & (regional.brightness > 0.07) & (score > 0.25)
+    hyperacute = restricted & (brightness > 0.07) & (score > 0.25)
     subacute = (regional.brightness - opposite > 0.38) & (regional.restriction > -0.08) & ~anatomy.near_air
     found = solid & (hyperacute | subacute)
     labels, count = ndimage.label(found)

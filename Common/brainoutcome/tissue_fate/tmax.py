@@ -38,7 +38,7 @@ def place_tmax(tmax: Image, scan: Diffusion, unit: str | None = None, baseline: 
     brain = resample_mask(scan.brain, tmax.grid).array
     missing = int(np.count_nonzero(brain & np.isnan(tmax.array)))
     tmax, stored_unit = tmax_in_seconds(tmax, brain, unit)
-    _check_role(tmax, scan, brain)
+    _check_role(tmax, scan)
     # Zero fills the background. Mixed into its neighbours, it would shorten the delay all along the cortex.
     delays = replace(tmax, array=np.where(tmax.array > 0, tmax.array, np.float32(np.nan)))
     placed = resample(delays, scan.dwi.grid)
@@ -91,11 +91,12 @@ def _align_outline(tmax: Image, scan: Diffusion) -> Alignment | None:
     return alignment if after >= max(0.88, before + 0.015) else None
 
 
-def _check_role(tmax: Image, scan: Diffusion, brain: np.ndarray) -> None:
+def _check_role(tmax: Image, scan: Diffusion) -> None:
     """An ADC map's values pass for Tmax in seconds or in milliseconds."""
-    step = np.s_[::2, ::2, ::2]
+    grid = tmax.grid.coarsened(8)
+    values, inside = resample(tmax, grid).array, resample_mask(scan.brain, grid).array
     for other in (scan.adc, scan.dwi):
-        pairs = np.stack([tmax.array[step], resample(other, tmax.grid).array[step]])[:, brain[step]]
+        pairs = np.stack([values, resample(other, grid).array])[:, inside]
         pairs = pairs[:, np.isfinite(pairs).all(axis=0)]
         if len(np.unique(pairs[0])) > 50 and pairs[1].std() > 0 and np.corrcoef(pairs)[0, 1] > 0.98:
             raise InputError(f"{tmax.name}: is the same picture as {other.name}. Give the Tmax map as --tmax.")
