@@ -1,6 +1,6 @@
 """Values to grey levels, with pyradiomics' bin edges."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,7 @@ USUAL_WIDTH = 25.0
 FALLBACK_COUNT = 32
 
 
-@dataclass(frozen=True, eq=False)
-class Levels:
+class Levels(NamedTuple):
     """A region's grey levels from 1 upwards, flat as `layout` says, with 0 outside it."""
 
     volume: np.ndarray
@@ -43,34 +42,38 @@ def bin_edges(low: np.floating, high: np.floating, width: float | None, count: i
             f"a bin width of {width:g} gives {levels:,.0f} grey levels for values from {low:g} to {high:g}, and the "
             f"limit is {MAX_LEVELS:,}. Choose a larger --bin-width, or a --bin-count."
         )
-    return np.append(np.arange(low - low % width, high + 2 * width, width, dtype=np.float64), np.inf)
+    edges = np.arange(low - low % width, high + 2 * width, width, dtype=np.float64)
+    if len(edges) < 2 or edges[-1] <= high:
+        raise InputError(f"a bin width of {width:g} is lost in rounding at values of {high:g}. Choose a --bin-count.")
+    return edges
 
 
-def grey_levels(values: np.ndarray, edges: np.ndarray, layout: Layout, undefined_level: int) -> Levels:
+def grey_levels(values: np.ndarray, edges: np.ndarray, layout: Layout) -> Levels:
     volume = np.zeros(layout.size, np.uint16)
     histogram = np.zeros(len(edges), np.int64)
-    top = _digitize(values, edges, undefined_level, layout.where, volume[layout.first :], histogram)
+    top = _digitize(values, edges, layout.where, volume[layout.first :], histogram)
     return Levels(volume, layout, histogram[:top])
 
 
 @kernel
 def _digitize(
-    values: np.ndarray, edges: np.ndarray, undefined: int, where: np.ndarray, volume: np.ndarray, histogram: np.ndarray
+    values: np.ndarray, edges: np.ndarray, where: np.ndarray, volume: np.ndarray, histogram: np.ndarray
 ) -> int:
-    last = edges.size - 2
+    last = edges.size - 2  # the last edge lies above every value
     origin = edges[0]
-    scale = last / (edges[last] - origin) if edges[last] > origin else 0.0
+    scale = 1 / (edges[1] - origin) if edges[1] > origin else 0.0
     one = np.uint64(1)
     for n in range(values.size):
         value = values[n]
         if value == value:
             index = np.uint64(max(min(np.int64((value - origin) * scale), last), 0))
-            while value >= edges[index + one]:
+            while value >= edges[index + one] and index < last:
                 index += one
             while value < edges[index] and index:
                 index -= one
         else:
-            index = np.uint64(undefined - 1)
+            # Only a filter gives NaN, as the kurtosis of a flat area. pyradiomics puts it above the last edge.
+            index = np.uint64(last + 1)
         volume[where[n]] = index + one
         histogram[index] += 1
     top = histogram.size

@@ -75,7 +75,7 @@ def glcm_by_direction(image: Image, mask: Mask, settings: Settings) -> dict[str,
     """
     with Scan(image, mask, settings).naming_errors() as scan:
         settings, prepared = scan.settings, scan.prepared(0)
-        values = prepared.region.values(prepared.image)
+        values = prepared.values
         values = values if values.dtype == np.float32 else values.astype(np.float64)
         levels = binned(values.astype(np.float64), values.min(), values.max(), prepared.region, settings)
     reach = tuple(max(settings.distances) * (axis != settings.across) for axis in range(3))
@@ -115,7 +115,7 @@ class Scan:
     def extremes(self) -> tuple[float, float]:
         """Of the values in the region, over all frames."""
         frames = map(self.prepared, range(len(self.frames)))
-        ends = np.array([(values.min(), values.max()) for values in (one.region.values(one.image) for one in frames)])
+        ends = np.array([(frame.values.min(), frame.values.max()) for frame in frames])
         return float(ends.min()), float(ends.max())
 
     @cached_property
@@ -136,9 +136,9 @@ class Scan:
 
     def run(self, jobs: Sequence[tuple[int, Plan]]) -> list[np.ndarray]:
         """Cores are shared among frames or, for one frame, among its image types or its feature classes."""
-        features = partial(self._features, settings=self.settings, threads=len(jobs) == 1 and cores() > 1)
         if len(jobs) == 1:
-            return [features(jobs[0])]
+            return [self._features(jobs[0], self.settings, threads=True)]
+        features = partial(self._features, settings=self.settings, threads=False)
         rows, batch = [], 5 * cores()
         for start in range(0, len(jobs), batch):
             progress.report(start / len(jobs), "Computing features")
@@ -147,26 +147,24 @@ class Scan:
 
     def _features(self, job: tuple[int, Plan], settings: Settings, threads: bool) -> np.ndarray:
         prepared, plan = self.prepared(job[0]), job[1]
-        row = np.full(plan.size, np.nan)
+        row = np.empty(plan.size)
 
         def fill(image_type: str) -> None:
             own, wanted = settings.of(image_type), plan.wanted[image_type]
-            image = prepared.image if image_type == "Original" else prepared.filled
-            for name, values in filtered(image_type, image, prepared.region, own, wanted):
+            for name, values in filtered(image_type, prepared, own, wanted):
                 found = intensity_features(
                     values, prepared.region, wanted[name], own, threads and len(plan.wanted) == 1
                 )
-                for family in wanted[name]:
-                    places, columns = plan.places[name, family]
-                    row[places] = found[family][columns]
+                places, columns = plan.places[name]
+                row[places] = np.concatenate([found[family] for family in wanted[name]])[columns]
 
-        if threads and len(plan.wanted) > 1:
+        if threads and len(plan.wanted) > 1 and cores() > 1:
             in_threads(fill, plan.wanted)
         else:
             for image_type in plan.wanted:
                 fill(image_type)
         if plan.shape:
-            places, columns = plan.places["original", "shape"]
+            places, columns = plan.places["shape"]
             row[places] = self._shape(prepared, plan.shape)[columns]
         return row
 

@@ -9,6 +9,7 @@ from brainoutcome.radiomics import wavelet
 from brainoutcome.radiomics.kernels import kernel
 from brainoutcome.radiomics.lbp_2d import lbp_2d_values
 from brainoutcome.radiomics.lbp_3d import lbp_3d_names, lbp_3d_values
+from brainoutcome.radiomics.preparation import Prepared
 from brainoutcome.radiomics.region import Region
 from brainoutcome.radiomics.settings import Settings
 
@@ -29,30 +30,28 @@ def filter_names(image_type: str, settings: Settings) -> list[str]:
     return [image_type.lower()]
 
 
-def filtered(
-    image_type: str, image: np.ndarray, region: Region, settings: Settings, names: Collection[str]
-) -> Filtered:
+def filtered(image_type: str, prepared: Prepared, settings: Settings, names: Collection[str]) -> Filtered:
     """Those of the type's images that are in `names`."""
     match image_type:
         case "Original":
-            yield "original", region.values(image)
+            yield "original", prepared.values
         case "Wavelet":
-            yield from wavelet.wavelet_values(image, region, settings, names)
+            yield from wavelet.wavelet_values(prepared.filled, prepared.region, settings, names)
         case "LoG":
-            yield from _laplacians(image, region, settings, names)
+            yield from _laplacians(prepared.filled, prepared.region, settings, names)
         case "Gradient":
-            yield "gradient", _gradient(image, region, settings)
+            yield "gradient", _gradient(prepared.filled, prepared.region, settings)
         case "LBP2D":
-            yield "lbp-2D", lbp_2d_values(image, region, settings)
+            yield "lbp-2D", lbp_2d_values(prepared.filled, prepared.region, settings)
         case "LBP3D":
-            yield from lbp_3d_values(image, region, settings, names)
+            yield from lbp_3d_values(prepared.filled, prepared.region, settings, names)
         case _:
-            yield image_type.lower(), _pointwise(image_type, image, region)
+            yield image_type.lower(), _pointwise(image_type, prepared.filled, prepared.values)
 
 
-def _pointwise(image_type: str, image: np.ndarray, region: Region) -> np.ndarray:
+def _pointwise(image_type: str, image: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Each is scaled so that the largest magnitude in the whole image stays as it is."""
-    values = region.values(image).astype(np.float64, copy=False)
+    values = values.astype(np.float64, copy=False)
     peak = np.float64(max(float(image.max()), -float(image.min())))
     if peak == 0:
         return np.full_like(values, np.nan)

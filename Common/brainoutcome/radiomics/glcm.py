@@ -12,11 +12,9 @@ LANCZOS_STEPS = 400
 
 def glcm_features(pairs: np.ndarray, histogram: np.ndarray, with_mcc: bool) -> np.ndarray:
     """A row of features for each matrix of counts; NaN for a matrix with no pair."""
-    count, n, _ = pairs.shape
-    features = np.full((count, 24), np.nan)
-    margins = np.zeros((count, n))
-    _features(pairs, margins, np.empty(2 * n), np.empty(n), features)
+    features, margins = _features(pairs)
     if with_mcc:
+        n = len(histogram)
         steps = min(n, LANCZOS_STEPS)
         work = np.empty(n, np.int64), np.empty(n * n), np.empty((steps + 2, n)), np.empty((3, n + 1))
         _maximal_correlations(pairs, margins, *work, features)
@@ -25,12 +23,15 @@ def glcm_features(pairs: np.ndarray, histogram: np.ndarray, with_mcc: bool) -> n
 
 
 @summing_kernel
-def _features(
-    pairs: np.ndarray, margins: np.ndarray, sums: np.ndarray, differences: np.ndarray, out: np.ndarray
-) -> None:
+def _features(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """All but MCC, and each matrix's row sums."""
     n = pairs.shape[1]
+    out, margins = np.empty((len(pairs), 24)), np.empty((len(pairs), n))
+    sums, differences = np.empty(2 * n), np.empty(n)
     for matrix in range(pairs.shape[0]):
         margin, features = margins[matrix], out[matrix]
+        for k in range(24):
+            features[k] = np.nan
         total = mean = 0.0
         for i in range(n):
             sums[2 * i] = sums[2 * i + 1] = differences[i] = row_sum = 0.0
@@ -49,13 +50,21 @@ def _features(
                 continue
             variance += margin[i] * (i + 1 - mean) ** 2
             entropy_x += information(margin[i], total, log2_total)
-            for k in range(n - i):
-                count = pairs[matrix, i, np.uint64(i + k)]
-                copies = 2.0 if k else 1.0
-                sums[np.uint64(2 * i + k)] += copies * count
-                differences[k] += copies * count
-                energy += copies * count * count
-                entropy += copies * information(count, total, log2_total)
+            count = pairs[matrix, i, i]
+            sums[2 * i] += count
+            differences[0] += count
+            energy += count * count
+            entropy += information(count, total, log2_total)
+            largest = max(largest, count)
+            last = n - 1
+            while pairs[matrix, i, np.uint64(last)] == 0:
+                last -= 1
+            for k in range(last - i):  # above the diagonal, each cell stands for its mirror too
+                count = pairs[matrix, i, np.uint64(i + k + 1)]
+                sums[np.uint64(2 * i + k + 1)] += 2 * count
+                differences[np.uint64(k + 1)] += 2 * count
+                energy += 2 * count * count
+                entropy += 2 * information(count, total, log2_total)
                 largest = max(largest, count)
         tendency = shade = prominence = sum_entropy = 0.0
         for k in range(2 * n - 1):
@@ -68,6 +77,8 @@ def _features(
         contrast = average = difference_entropy = inverse = inverse_n = moment = moment_n = inverse_variance = 0.0
         for k in range(n):
             count = differences[k]
+            if count == 0:
+                continue
             contrast += count * k * k
             average += count * k
             difference_entropy += information(count, total, log2_total)
@@ -93,6 +104,7 @@ def _features(
         features[3] = 1.0 if flat else covariance / variance
         features[21] = 0.0 if flat else -mutual / entropy_x
         features[22] = math.sqrt(-math.expm1(-2 * mutual / total))
+    return out, margins
 
 
 @summing_kernel

@@ -15,7 +15,7 @@ _LOG2 = np.log2(np.maximum(np.arange(4096), 1))
 @kernel
 def information(count: float, total: float, log2_total: float) -> float:
     """-count x log2(count / total). Most counts are small whole numbers, whose logarithms are looked up."""
-    whole = np.uint64(count)
-    if count < _LOG2.size and whole == count and count < total / 2:
-        return count * (log2_total - _LOG2[whole])
+    whole = np.int64(count)
+    if (count < min(total / 2, _LOG2.size)) & (whole == count):
+        return count * (log2_total - _LOG2[np.uint64(whole)])
     return -count * math.log2(count / total)

@@ -41,9 +41,7 @@ def lbp_3d_values(
     _sample(
         coefficients,
         region.values(image).astype(precision, copy=False),
-        layout.where,
-        layout.blocks,
-        layout.first,
+        *layout.voxels,
         layout.strides,
         margin,
         *_filters(settings.lbp_3d_radius),
@@ -197,8 +195,6 @@ def _sample(
     divisor, three, epsilon, rounding = constants[0], constants[1], constants[2], constants[3]
     for block in range(blocks.size - 1):
         count = blocks[block + 1] - blocks[block]
-        if count == 0:
-            continue
         voxels, centre, missing = where[blocks[block] :], centres[blocks[block] :], outside[blocks[block] :]
         pattern, tie, start = patterns[blocks[block] :], ties[blocks[block] :], voxels[0]
         span = np.int64(voxels[count - 1]) - np.int64(start) + 1

@@ -6,6 +6,7 @@ import numpy as np
 
 from brainoutcome.radiomics.binning import Levels
 from brainoutcome.radiomics.kernels import kernel
+from brainoutcome.radiomics.region import BLOCK
 
 Batches = Iterator[tuple[np.ndarray, np.ndarray]]
 BATCH_CELLS = 2**18
@@ -13,58 +14,75 @@ BATCH_CELLS = 2**18
 
 def pairs_and_runs(levels: Levels, directions: np.ndarray, longest: int) -> Batches:
     """Symmetric (direction, level, level) and (direction, level, length) counts, a few directions at a time."""
-    layout, n = levels.layout, len(levels.histogram)
-    steps = directions @ layout.strides
-    batch = max(1, BATCH_CELLS // (n * n))
-    lengths = np.zeros(layout.size, np.uint16)
-    table = np.empty((n + 1) * (n + 1 + longest), np.int32)
-    for start in range(0, len(steps), batch):
-        some = steps[start : start + batch]
-        pairs, runs = np.empty((len(some), n, n)), np.zeros((len(some), n, longest))
-        _count(levels.volume, layout.where, layout.first, some, levels.histogram, lengths, table, pairs, runs)
-        yield pairs, runs
+    layout, batch = levels.layout, max(1, BATCH_CELLS // len(levels.histogram) ** 2)
+    lengths = np.empty(layout.size, np.uint16)
+    for start in range(0, len(directions), batch):
+        steps = directions[start : start + batch].dot(layout.strides)
+        yield _count(levels.volume, *layout.voxels, steps, levels.histogram, longest, lengths)
 
 
 @kernel
 def _count(
     volume: np.ndarray,
     where: np.ndarray,
+    blocks: np.ndarray,
     first: int,
     steps: np.ndarray,
     histogram: np.ndarray,
+    longest: int,
     lengths: np.ndarray,
-    table: np.ndarray,
-    pairs: np.ndarray,
-    runs: np.ndarray,
-) -> None:
+) -> tuple[np.ndarray, np.ndarray]:
     """Each voxel adds one to a single cell of its level's row.
 
     The column is the level of the voxel before it or, if that is the same, n + the length of the run so far.
     So column n + r counts the runs longer than r, and all such columns together are the GLCM's diagonal.
     """
-    n, longest = histogram.size, runs.shape[2]
+    n = histogram.size
     width = n + 1 + longest
-    here, length_here = volume[first:], lengths[first:]
+    size = (n + 1) * width
+    # With few levels, neighbours wait on each other's count in one cell, unless they take turns at four tables.
+    copies = 4 if n <= 16 and where.size > 8 * size else 1
+    table, cells, same = np.empty(copies * size, np.uint32), np.empty(BLOCK, np.uint32), np.empty(BLOCK, np.uint16)
+    pairs, runs = np.empty((steps.size, n, n)), np.zeros((steps.size, n, longest))
     for direction in range(steps.size):
-        before, length_before = volume[first - steps[direction] :], lengths[first - steps[direction] :]
+        step = steps[direction]
         for cell in range(table.size):
             table[cell] = 0
-        for index in range(where.size):
-            voxel = where[index]
-            level, other = np.int64(here[voxel]), np.int64(before[voxel])
-            # All ones for equal levels. A comparison would compile to a branch that texture makes unpredictable.
-            same = ((level ^ other) - 1) >> 20
-            column = max(other, np.int64(length_before[voxel]) & same)
-            length_here[voxel] = max(column, n) + 1
-            table[np.uint64(level * width + column)] += 1
+        for block in range(blocks.size - 1):
+            voxels = where[blocks[block] : blocks[block + 1]]
+            origin = voxels[0]
+            start, span = first + np.int64(origin), np.int64(voxels[-1]) - np.int64(origin) + 1
+            here, before = volume[start:], volume[start - step :]
+            length_here, length_before = lengths[start:], lengths[start - step :]
+            # Comparisons stay in a loop that is vectorised. Elsewhere they would be unpredictable branches.
+            for t in range(span):
+                level, other = here[t], before[t]
+                cells[t] = level * width + (n if level == other else other) + (np.uint32(t) & copies - 1) * size
+                same[t] = 0xFFFF if level == other else 0
+            if step == 1:
+                run = np.int64(length_before[0])
+                for t in range(span):
+                    length_here[t] = run = (run + 1) & same[t]
+            else:
+                for t in range(span):
+                    length_here[t] = (length_before[t] + 1) & same[t]
+            for t in range(span):
+                cells[t] += length_here[t]
+            for index in range(voxels.size):
+                table[cells[np.uint32(voxels[index] - origin)]] += 1
+        for cell in range(size, table.size):
+            table[cell % size] += table[cell]
         for i in range(n):
-            row = table[(i + 1) * width + 1 :]
-            for j in range(n):
-                pairs[direction, i, j] = row[j] + table[np.uint64((j + 1) * width + i + 1)]
-            continued, length = 0, 0
-            while row[n + length]:
-                runs[direction, i, length + 1] = row[n + length] - row[n + length + 1]
-                continued += row[n + length]
+            row = (i + 1) * width
+            for j in range(i):
+                count = table[np.uint64(row + j + 1)] + table[np.uint64((j + 1) * width + i + 1)]
+                pairs[direction, i, j] = pairs[direction, j, i] = np.int64(count)
+            continued, length = 0, 1
+            while table[row + n + length]:
+                longer = np.int64(table[row + n + length])
+                runs[direction, i, length] = longer - np.int64(table[row + n + length + 1])
+                continued += longer
                 length += 1
-            runs[direction, i, 0] = histogram[i] - continued - row[n]
+            runs[direction, i, 0] = histogram[i] - continued - np.int64(table[row + n + 1])
             pairs[direction, i, i] = 2 * continued
+    return pairs, runs

@@ -10,28 +10,10 @@ FLAT_COARSENESS = 1e6
 
 
 def neighbourhood_tables(levels: Levels, directions: np.ndarray, tolerance: int) -> tuple[np.ndarray, np.ndarray]:
-    """Voxels by (level, dependent neighbours), and |level x count - sum| of the neighbours by (level, count)."""
+    """Voxels by (1, level, dependent neighbours), and |level x count - sum| of the neighbours by (level, count)."""
     layout = levels.layout
-    dependence, differences = np.zeros((2, len(levels.histogram), 2 * len(directions) + 1), np.int64)
-    _count(
-        levels.volume,
-        layout.where,
-        layout.blocks,
-        layout.first,
-        directions @ layout.strides,
-        min(tolerance, 2 * MAX_LEVELS),
-        np.empty((2, BLOCK), np.uint16),
-        np.empty(BLOCK, np.int32),
-        dependence,
-        differences,
-    )
-    return dependence.astype(np.float64), differences
-
-
-def ngtdm_features(differences: np.ndarray, histogram: np.ndarray) -> np.ndarray:
-    features = np.empty(5)
-    _ngtdm(differences, histogram, np.empty((3, len(histogram))), features)
-    return features
+    steps, tolerance = directions.dot(layout.strides), min(tolerance, 2 * MAX_LEVELS)
+    return _count(levels.volume, *layout.voxels, steps, tolerance, len(levels.histogram))
 
 
 @kernel
@@ -42,16 +24,13 @@ def _count(
     first: int,
     steps: np.ndarray,
     tolerance: int,
-    counts: np.ndarray,
-    totals: np.ndarray,
-    dependence: np.ndarray,
-    differences: np.ndarray,
-) -> None:
-    alike, inside = counts[0], counts[1]
+    levels: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    alike, inside, totals = np.empty(BLOCK, np.uint16), np.empty(BLOCK, np.uint16), np.empty(BLOCK, np.uint32)
+    width = 2 * steps.size + 1
+    dependence, differences = np.zeros(levels * width, np.int64), np.zeros(levels * width, np.int64)
     window = np.uint16(2 * tolerance)
     for block in range(blocks.size - 1):
-        if blocks[block] == blocks[block + 1]:
-            continue
         start = np.int64(where[blocks[block]])
         span = np.int64(where[blocks[block + 1] - 1]) - start + 1
         here = volume[first + start :]
@@ -71,20 +50,27 @@ def _count(
         for index in range(blocks[block], blocks[block + 1]):
             offset = np.uint64(np.int64(where[np.uint64(index)]) - start)
             level = np.int64(here[offset])
-            dependence[np.uint64(level - 1), alike[offset]] += 1
-            differences[np.uint64(level - 1), inside[offset]] += abs(level * inside[offset] - totals[offset])
+            row = (level - 1) * width
+            dependence[np.uint64(row + alike[offset])] += 1
+            differences[np.uint64(row + inside[offset])] += abs(level * inside[offset] - np.int64(totals[offset]))
+    table = np.zeros((1, levels, width))
+    for level in range(levels):
+        for count in range(width):
+            table[0, level, count] = dependence[level * width + count]
+    return table, differences
 
 
 @summing_kernel
-def _ngtdm(differences: np.ndarray, histogram: np.ndarray, work: np.ndarray, out: np.ndarray) -> None:
-    level, voxels, weighted = work[0], work[1], work[2]
+def ngtdm_features(differences: np.ndarray, histogram: np.ndarray) -> np.ndarray:
+    out, width = np.empty(5), differences.size // histogram.size
+    level, voxels, weighted = np.empty(histogram.size), np.empty(histogram.size), np.empty(histogram.size)
     n = 0
     total = difference_sum = weighted_sum = 0.0
     for i in range(histogram.size):
         if histogram[i]:
             difference = 0.0
-            for count in range(1, differences.shape[1]):
-                difference += differences[i, count] / count
+            for count in range(1, width):
+                difference += differences[np.uint64(i * width + count)] / count
             level[n], voxels[n], weighted[n] = i + 1, histogram[i], histogram[i] * difference
             total += voxels[n]
             difference_sum += difference
@@ -103,3 +89,4 @@ def _ngtdm(differences: np.ndarray, histogram: np.ndarray, work: np.ndarray, out
     out[2] = weighted_sum / busyness if busyness else 0.0
     out[3] = complexity / total
     out[4] = strength / (total * difference_sum) if difference_sum else 0.0
+    return out

@@ -16,7 +16,8 @@ class Plan:
     size: int
     shape: frozenset[str]
     wanted: dict[str, dict[str, dict[str, frozenset[str]]]]  # by image type, filtered image and class
-    places: dict[tuple[str, str], np.ndarray]  # by filtered image and class: places in the row, and in the class
+    # For "shape" and each filtered image: places in the row, and among the values of its wanted classes end to end.
+    places: dict[str, tuple[np.ndarray, ...]]
 
 
 @lru_cache(maxsize=64)
@@ -37,19 +38,21 @@ def plan_for(names: tuple[str, ...], settings: Settings) -> Plan:
     images = _images(settings)
     shape: frozenset[str] = frozenset()
     wanted: dict[str, dict[str, dict[str, frozenset[str]]]] = {}
-    places: dict[tuple[str, str], list[tuple[int, int]]] = {}
+    places: dict[str, list[tuple[int, int]]] = {}
     for place, name in enumerate(names):
         image, _, rest = name.partition("_")
         family, _, feature = rest.partition("_")
         if feature not in CLASSES.get(family, ()) or image not in (["original"] if family == "shape" else images):
             raise InputError(f"{name!r} is not a feature of these settings. Check its spelling and its image type.")
-        places.setdefault((image, family), []).append((place, CLASSES[family].index(feature)))
+        column = CLASSES[family].index(feature)
         if family == "shape":
             shape |= {feature}
         else:
             families = wanted.setdefault(images[image], {}).setdefault(image, {})
             families[family] = families.get(family, frozenset()) | {feature}
-    return Plan(len(names), shape, wanted, {key: np.array(pairs).T.copy() for key, pairs in places.items()})
+            column += sum(len(CLASSES[earlier]) for earlier in list(families)[: list(families).index(family)])
+        places.setdefault("shape" if family == "shape" else image, []).append((place, column))
+    return Plan(len(names), shape, wanted, {key: tuple(np.array(pairs).T.copy()) for key, pairs in places.items()})
 
 
 def _images(settings: Settings) -> dict[str, str]:

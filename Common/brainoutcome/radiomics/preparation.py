@@ -9,7 +9,7 @@ import numpy as np
 from brainoutcome.errors import InputError
 from brainoutcome.images import Grid
 from brainoutcome.images.formats import LPS_TO_RAS
-from brainoutcome.radiomics.region import Region, bounding_box, widened
+from brainoutcome.radiomics.region import Region, widened
 from brainoutcome.radiomics.settings import Settings
 
 
@@ -21,6 +21,7 @@ class TooSmallError(InputError):
 class Prepared:
     image: np.ndarray  # NaN where it has no value, which is never in the region
     region: Region
+    values: np.ndarray  # of the image in the region
     outline: np.ndarray  # the mask, in the region's box, that shape is measured on
 
     @cached_property
@@ -30,14 +31,13 @@ class Prepared:
 
 
 def usable_region(mask: np.ndarray, spacing_mm: np.ndarray, settings: Settings) -> Region:
-    voxels = np.count_nonzero(mask)
-    if voxels <= max(settings.minimum_size, 1):
+    region = Region(mask, spacing_mm)
+    if region.voxels <= max(settings.minimum_size, 1):
         raise TooSmallError(
-            f"the region has {voxels} voxels with a value, too few for texture (more than {settings.minimum_size} "
+            f"the region has {region.voxels} voxels with a value, too few for texture (more than {settings.minimum_size} "
             "are needed). Draw a larger one."
         )
-    region = Region(mask, spacing_mm)
-    if sum(side > 1 for side in region.mask.shape) < settings.minimum_dimensions:
+    if 3 - region.mask.shape.count(1) < settings.minimum_dimensions:
         raise TooSmallError(
             f"the region extends along fewer than {settings.minimum_dimensions} axes, too few for texture. "
             "Draw a larger one."
@@ -47,23 +47,24 @@ def usable_region(mask: np.ndarray, spacing_mm: np.ndarray, settings: Settings) 
 
 def prepare(image: np.ndarray, mask: np.ndarray, drawn: Region, grid: Grid, settings: Settings) -> Prepared:
     """`drawn` is the region of `mask`, and is kept wherever the settings and the frame allow."""
-    region, spacing_mm = drawn, drawn.spacing_mm
-    if image.dtype.kind == "f" and not np.isfinite(drawn.values(image)).all():
+    region, spacing_mm, values = drawn, drawn.spacing_mm, drawn.values(image)
+    if np.count_nonzero(np.isfinite(values)) < len(values):
         mask = mask & np.isfinite(image)
         region = usable_region(mask, spacing_mm, settings)
     if settings.normalize:
         image = normalized(image, settings)
     if settings.resampled_spacing_mm and settings.interpolator:
-        image, mask, spacing_mm = _resampled(image, mask, grid, settings)
+        image, mask, spacing_mm = _resampled(image, mask, region, grid, settings)
         region = usable_region(mask, spacing_mm, settings)
     elif settings.pre_crop:
         box = widened(region.box, settings.pad_distance, mask.shape)
         image, mask = image[box], mask[box]
         region = Region(mask, spacing_mm)
     if settings.resegment_range is None:
-        return Prepared(image, region, region.mask)
+        unchanged = region is drawn and not settings.normalize
+        return Prepared(image, region, values if unchanged else region.values(image), region.mask)
     region = usable_region(mask & _in_range(image, region, settings), spacing_mm, settings)
-    return Prepared(image, region, region.mask if settings.resegment_shape else mask[region.box])
+    return Prepared(image, region, region.values(image), region.mask if settings.resegment_shape else mask[region.box])
 
 
 def without_gaps(image: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
@@ -100,14 +101,14 @@ def to_itk(array: np.ndarray, grid: Grid) -> Any:
 
 
 def _resampled(
-    image: np.ndarray, mask: np.ndarray, grid: Grid, settings: Settings
+    image: np.ndarray, mask: np.ndarray, region: Region, grid: Grid, settings: Settings
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Around the mask, on a grid that shares its outer corner with the image's."""
     import SimpleITK as sitk
 
     from brainoutcome.images.limits import check_size
 
-    box, old_mm, asked_mm = bounding_box(mask), grid.spacing_mm, np.array(settings.resampled_spacing_mm)
+    box, old_mm, asked_mm = region.box, grid.spacing_mm, np.array(settings.resampled_spacing_mm)
     start, stop = np.array([(side.start, side.stop) for side in box[::-1]]).T
     new_mm = np.where((asked_mm == 0) | (stop - start == 1), old_mm, asked_mm)
     if np.allclose(old_mm, new_mm):

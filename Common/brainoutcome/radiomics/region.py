@@ -4,34 +4,40 @@ Inside the engine, arrays are indexed (k, j, i) as in pyradiomics: slice, row, c
 """
 
 import itertools
-from dataclasses import dataclass
-from functools import cache, cached_property
-from typing import Literal
+import math
+from functools import cache, cached_property, lru_cache
+from typing import Literal, NamedTuple
 
 import numpy as np
+
+from brainoutcome.radiomics.kernels import kernel
 
 Box = tuple[slice, ...]
 BLOCK = 1024  # voxels that a vectorised loop takes at a time, so that its buffers stay in cache
 
 
-@dataclass(frozen=True, eq=False)
-class Layout:
+class Layout(NamedTuple):
     """The mask's box with a margin, flattened, so that a neighbour is a fixed step away and needs no bounds check."""
 
     size: int
     strides: np.ndarray
     first: int  # the flat index of the box's first voxel
     where: np.ndarray  # the mask's voxels, counted from `first`
-    blocks: np.ndarray  # where[blocks[n] : blocks[n + 1]] lie within BLOCK of each other
+    blocks: np.ndarray  # where[blocks[n] : blocks[n + 1]] is not empty, and spans at most BLOCK voxels
+
+    @property
+    def voxels(self) -> tuple[np.ndarray, np.ndarray, int]:
+        return self.where, self.blocks, self.first
 
 
 class Region:
-    """A mask that is not empty, in an image with voxels of `spacing_mm`."""
+    """A mask in an image with voxels of `spacing_mm`."""
 
     def __init__(self, mask: np.ndarray, spacing_mm: np.ndarray) -> None:
         self.image_shape = mask.shape
         self.spacing_mm = spacing_mm
-        self.box = bounding_box(mask)
+        self.voxel_mm3 = math.prod(spacing_mm.tolist())
+        self.box, self.voxels = _survey(mask)
         self.mask = np.ascontiguousarray(mask[self.box])
         self._layouts: dict[int, Layout] = {}
         self._lines: dict[tuple[int, ...], bool] = {}
@@ -52,21 +58,17 @@ class Region:
 
     def layout(self, margin: int) -> Layout:
         if margin not in self._layouts:
-            slices, rows, columns = (side + 2 * margin for side in self.mask.shape)
-            padded = np.zeros((slices - 2 * margin, rows, columns), bool)
-            padded[:, : -2 * margin, : -2 * margin] = self.mask
-            where = padded.ravel().nonzero()[0]
-            blocks = where.searchsorted(np.arange(0, padded.size + BLOCK, BLOCK))
-            strides = rows * columns, columns, 1
-            self._layouts[margin] = Layout(
-                slices * rows * columns, np.array(strides), margin * sum(strides), where.astype(np.uint32), blocks
-            )
+            slices, rows, columns = self.mask.shape
+            rows, columns = rows + 2 * margin, columns + 2 * margin
+            size, strides = (slices + 2 * margin) * rows * columns, (rows * columns, columns, 1)
+            where, blocks = np.empty(self.voxels + 1, np.uint32), np.empty(size // BLOCK + 2, np.int64)
+            count = _list_voxels(self.mask.view(np.uint8), strides[0], columns, where, blocks)
+            self._layouts[margin] = Layout(size, np.array(strides), margin * sum(strides), where[:-1], blocks[:count])
         return self._layouts[margin]
 
     def directions(self, distances: tuple[int, ...], across: int | None) -> np.ndarray:
         """One of each pair of opposite steps that fit in the box and do not cross the axis `across`."""
-        reach = (0 if axis == across else min(side - 1, max(distances)) for axis, side in enumerate(self.mask.shape))
-        return steps_within(tuple(reach), distances)
+        return _directions(self.mask.shape, distances, across)
 
     def has_line(self, direction: np.ndarray) -> bool:
         """Whether any line in this direction meets two of the voxels, adjacent or not."""
@@ -78,6 +80,12 @@ class Region:
         return self._lines[key]
 
 
+@lru_cache(maxsize=256)
+def _directions(shape: tuple[int, ...], distances: tuple[int, ...], across: int | None) -> np.ndarray:
+    reach = (0 if axis == across else min(side - 1, max(distances)) for axis, side in enumerate(shape))
+    return steps_within(tuple(reach), distances)
+
+
 @cache
 def steps_within(reach: tuple[int, ...], distances: tuple[int, ...]) -> np.ndarray:
     steps = itertools.product(*(range(-side, side + 1) for side in reach))
@@ -85,16 +93,52 @@ def steps_within(reach: tuple[int, ...], distances: tuple[int, ...]) -> np.ndarr
     return np.array(forward, np.int64).reshape(-1, 3)
 
 
-def bounding_box(mask: np.ndarray) -> Box:
-    slices = _extent(mask.any(axis=(1, 2)))
-    shadow = mask[slices].any(axis=0)
-    return slices, _extent(shadow.any(axis=1)), _extent(shadow.any(axis=0))
-
-
 def widened(box: Box, margin: int, shape: tuple[int, ...]) -> Box:
     return tuple(slice(max(s.start - margin, 0), min(s.stop + margin, n)) for s, n in zip(box, shape, strict=True))
 
 
-def _extent(filled: np.ndarray) -> slice:
-    places = filled.nonzero()[0]
-    return slice(int(places[0]), int(places[-1]) + 1)
+def _survey(mask: np.ndarray) -> tuple[Box, int]:
+    """The mask's box and its count of voxels."""
+    turn = 1 if mask.flags.c_contiguous else -1
+    stored = np.ascontiguousarray(mask if turn == 1 else mask.T)
+    k0, k1, j0, j1, i0, i1, voxels = _extents(stored.view(np.uint8))
+    return (slice(k0, k1), slice(j0, j1), slice(i0, i1))[::turn], voxels
+
+
+@kernel
+def _extents(mask: np.ndarray) -> tuple[int, int, int, int, int, int, int]:
+    k0, j0, i0 = mask.shape
+    k1 = j1 = i1 = voxels = 0
+    for k in range(mask.shape[0]):
+        for j in range(mask.shape[1]):
+            count = np.uint32(0)
+            for i in range(mask.shape[2]):
+                count = np.uint32(count + (mask[k, j, i] != 0))
+            if count:
+                voxels += count
+                k0, k1, j0, j1 = min(k0, k), k + 1, min(j0, j), max(j1, j + 1)
+                for i in range(i0 - 1, -1, -1):
+                    i0 = i if mask[k, j, i] else i0
+                for i in range(i1, mask.shape[2]):
+                    i1 = i + 1 if mask[k, j, i] else i1
+    return k0, k1, j0, j1, i0, i1, voxels
+
+
+@kernel
+def _list_voxels(mask: np.ndarray, plane: int, row: int, where: np.ndarray, blocks: np.ndarray) -> int:
+    voxels = np.uint64(0)
+    for k in range(mask.shape[0]):
+        for j in range(mask.shape[1]):
+            for i in range(mask.shape[2]):
+                where[voxels] = k * plane + j * row + i
+                voxels += np.uint64(mask[k, j, i] != 0)
+    count = start = 0
+    while start < where.size - 1:
+        blocks[count] = start
+        count += 1
+        stop = min(start + BLOCK, where.size - 1)
+        while where[stop - 1] - where[start] >= BLOCK:
+            stop -= 1
+        start = stop
+    blocks[count] = start
+    return count + 1

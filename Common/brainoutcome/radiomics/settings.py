@@ -74,6 +74,10 @@ class Settings:
         sigmas = [self.sigmas_mm, *(value for _, name, value in self.overrides if name == "sigmas_mm")]
         object.__setattr__(self, "_spelling", repr(sigmas))
 
+    def __hash__(self) -> int:
+        """Of a few fields, since plans are looked up by their settings at every call."""
+        return hash((self.image_types, self.bin_width, self.bin_count))
+
     @property
     def across(self) -> int | None:
         """The axis, of slice, row and column, that in-plane texture does not cross."""

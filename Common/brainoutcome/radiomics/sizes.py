@@ -7,21 +7,12 @@ import numpy as np
 from brainoutcome.radiomics.kernels import information, summing_kernel
 
 
+@summing_kernel
 def size_features(tables: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """A row of features for each (level, size) table of counts. `sizes` is what its columns stand for."""
-    features = np.empty((len(tables), 16))
-    _features(tables, sizes, np.empty(tables.shape[1]), np.empty(len(sizes)), features)
-    return features
-
-
-@summing_kernel
-def _features(
-    tables: np.ndarray, sizes: np.ndarray, by_level: np.ndarray, by_size: np.ndarray, out: np.ndarray
-) -> None:
+    out, by_level, by_size = np.zeros((len(tables), 16)), np.empty(tables.shape[1]), np.empty(sizes.size)
     for table in range(tables.shape[0]):
         features = out[table]
-        for k in range(16):
-            features[k] = 0.0
         for j in range(sizes.size):
             by_size[j] = 0.0
         total = level_sum = size_sum = 0.0
@@ -66,3 +57,4 @@ def _features(
         for k in range(14):
             features[k] /= total
         features[3], features[14], features[15] = features[2] / total, features[7] / total, total / size_sum
+    return out

@@ -1,14 +1,16 @@
 """The six classes of intensity features, for one filtered image in one region."""
 
-from collections.abc import Callable, Mapping
-from functools import partial
+import math
+from collections.abc import Mapping
+from functools import cache
 
 import numpy as np
 
-from brainoutcome.compiled import in_threads
+from brainoutcome.compiled import cores, in_threads
 from brainoutcome.radiomics.binning import Levels, bin_edges, grey_levels
 from brainoutcome.radiomics.first_order import first_order
 from brainoutcome.radiomics.glcm import glcm_features
+from brainoutcome.radiomics.kernels import kernel
 from brainoutcome.radiomics.lines import Batches, pairs_and_runs
 from brainoutcome.radiomics.names import CLASSES
 from brainoutcome.radiomics.neighbourhood import neighbourhood_tables, ngtdm_features
@@ -26,36 +28,28 @@ _NO_HISTOGRAM = np.zeros(0, np.int64)
 def intensity_features(values: np.ndarray, region: Region, wanted: Wanted, settings: Settings, threads: bool) -> Found:
     """The classes in `wanted`, from the region's values."""
     precision = np.float32 if values.dtype == np.float32 else np.float64
-    values = values.astype(np.float64, copy=False)
-    if "firstorder" in wanted:
-        ordered = np.sort(values)
-        ordered = ordered[: ordered.searchsorted(np.inf)]
-        extremes = (ordered[0], ordered[-1]) if len(ordered) else (np.nan, np.nan)
-    else:
-        extremes = np.fmin.reduce(values), np.fmax.reduce(values)
-    if not np.isfinite(extremes[1] - extremes[0]):
+    known = values = values.astype(np.float64, copy=False)
+    low, high = values[values.argmin()], values[values.argmax()]
+    if math.isnan(low) and len(known := values[~np.isnan(values)]):
+        low, high = known.min(), known.max()
+    if not math.isfinite(high - low):
         return {family: np.full(len(CLASSES[family]), np.nan) for family in wanted}
     found, histogram = {}, _NO_HISTOGRAM
-    if wanted.keys() != {"firstorder"} or not wanted["firstorder"].isdisjoint(("Entropy", "Uniformity")):
-        levels = binned(values, precision(extremes[0]), precision(extremes[1]), region, settings)
+    if len(wanted) > 1 or "firstorder" not in wanted or not wanted["firstorder"].isdisjoint(("Entropy", "Uniformity")):
+        levels = binned(values, precision(low), precision(high), region, settings)
         histogram = levels.histogram
-        jobs = [partial(job, levels, region, wanted, settings) for job, given in _JOBS if wanted.keys() & given]
-        for part in in_threads(_call, jobs) if threads and len(values) > THREADED_VOXELS else map(_call, jobs):
+        jobs = [job for job, one, other in _JOBS if one in wanted or other in wanted]
+        spread = in_threads if threads and len(values) > THREADED_VOXELS and cores() > 1 else map
+        for part in spread(lambda job: job(levels, region, wanted, settings), jobs):
             found |= part
     if "firstorder" in wanted:
-        found["firstorder"] = first_order(ordered, histogram, region.spacing_mm.prod(), settings.voxel_array_shift)
+        found["firstorder"] = first_order(known, low, high, histogram, region.voxel_mm3, settings.voxel_array_shift)
     return found
 
 
 def binned(values: np.ndarray, low: np.floating, high: np.floating, region: Region, settings: Settings) -> Levels:
     edges = bin_edges(low, high, settings.bin_width, settings.bin_count)
-    # Only a filter gives NaN, as the kurtosis of a flat neighbourhood. pyradiomics puts it above the last edge.
-    undefined_level = len(edges) - (settings.bin_count is None)
-    return grey_levels(values, edges, region.layout(max(settings.distances)), undefined_level)
-
-
-def _call(job: Callable[[], Found]) -> Found:
-    return job()
+    return grey_levels(values, edges, region.layout(max(settings.distances)))
 
 
 def _along_lines(levels: Levels, region: Region, wanted: Wanted, settings: Settings) -> Found:
@@ -65,33 +59,38 @@ def _along_lines(levels: Levels, region: Region, wanted: Wanted, settings: Setti
     directions = region.directions(settings.distances if "glcm" in wanted else (1,), settings.across)
     if not len(directions):
         return {family: np.full(len(CLASSES[family]), np.nan) for family in ("glcm", "glrlm")}
-    lengths = np.arange(1.0, max(region.mask.shape) + 1)
+    lengths = _from_one(max(region.mask.shape))
     batches = pairs_and_runs(levels, directions, len(lengths))
     if settings.weighting_norm:
         batches = iter([_merged(batches, directions, region, settings.weighting_norm)])
-    glcm, glrlm = [], []
+    glcm, glrlm, done = [], [], 0
     for pairs, runs in batches:
         if "glcm" in wanted:
             glcm.append(glcm_features(pairs, levels.histogram, "MCC" in wanted["glcm"]))
         if "glrlm" in wanted:
-            glrlm.append(size_features(runs, lengths))
-    found = {}
-    if glcm:
-        rows = np.concatenate(glcm)
-        found["glcm"] = _mean(rows, rows[:, 0] > 0)
-    if glrlm:
-        rows = np.concatenate(glrlm)
-        # A direction in which every run is one voxel long counts only if some line in it meets two voxels.
-        kept = (rows[:, -1] < 1) | bool(settings.weighting_norm)
-        for index in (~kept).nonzero()[0]:
-            kept[index] = region.has_line(directions[index])
-        found["glrlm"] = _mean(rows, kept)
-    return found
+            glrlm.append(rows := size_features(runs, lengths))
+            # A direction in which all runs are one voxel long counts only if some line in it meets two voxels.
+            for index, share in enumerate(rows[:, -1].tolist()):
+                lone = share == 1 and not settings.weighting_norm and not pairs[index].any()
+                if lone and not region.has_line(directions[done + index]):
+                    rows[index] = np.nan
+        done += len(runs)
+    parts = (("glcm", glcm), ("glrlm", glrlm))
+    return {family: _mean(np.concatenate(rows) if len(rows) > 1 else rows[0]) for family, rows in parts if rows}
 
 
-def _mean(rows: np.ndarray, kept: np.ndarray) -> np.ndarray:
-    rows = rows[kept]
-    return rows.sum(axis=0) / (len(rows) or np.nan)
+@kernel
+def _mean(rows: np.ndarray) -> np.ndarray:
+    """Over the directions that have a value."""
+    mean = np.empty(rows.shape[1])
+    for column in range(mean.size):
+        total = count = 0.0
+        for row in range(len(rows)):
+            if not math.isnan(rows[row, column]):
+                total += rows[row, column]
+                count += 1
+        mean[column] = total / count
+    return mean
 
 
 def _merged(batches: Batches, directions: np.ndarray, region: Region, norm: str) -> tuple[np.ndarray, np.ndarray]:
@@ -111,14 +110,18 @@ def _around_voxels(levels: Levels, region: Region, wanted: Wanted, settings: Set
     directions = region.directions(settings.distances, settings.across)
     dependence, differences = neighbourhood_tables(levels, directions, settings.gldm_a)
     return {
-        "gldm": size_features(dependence[np.newaxis], np.arange(1.0, dependence.shape[1] + 1))[0, :14],
+        "gldm": size_features(dependence, _from_one(dependence.shape[2]))[0, :14],
         "ngtdm": ngtdm_features(differences, levels.histogram),
     }
 
 
 def _in_zones(levels: Levels, region: Region, wanted: Wanted, settings: Settings) -> Found:
-    table, sizes = zone_table(levels, region.directions((1,), settings.across))
-    return {"glszm": size_features(table[np.newaxis], sizes)[0]}
+    return {"glszm": size_features(*zone_table(levels, region.directions((1,), settings.across)))[0]}
 
 
-_JOBS = ((_along_lines, {"glcm", "glrlm"}), (_in_zones, {"glszm"}), (_around_voxels, {"gldm", "ngtdm"}))
+@cache
+def _from_one(count: int) -> np.ndarray:
+    return np.arange(1.0, count + 1)
+
+
+_JOBS = ((_along_lines, "glcm", "glrlm"), (_in_zones, "glszm", "glszm"), (_around_voxels, "gldm", "ngtdm"))

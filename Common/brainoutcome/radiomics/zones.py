@@ -1,5 +1,6 @@
 """Zones (GLSZM): connected voxels of one grey level."""
 
+import math
 from functools import cache
 
 import numpy as np
@@ -10,32 +11,12 @@ from brainoutcome.radiomics.region import BLOCK
 
 
 def zone_table(levels: Levels, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Zones by (level, size), and the sizes that its columns stand for."""
-    layout, voxels = levels.layout, len(levels.layout.where)
-    steps = np.zeros(16, np.int64)
-    steps[: len(directions)] = directions @ layout.strides
-    labels = np.empty(layout.size, np.uint32)
-    parents, sizes, zone_levels = np.empty(voxels, np.uint32), np.empty(voxels, np.uint32), np.empty(voxels, np.uint16)
-    columns = np.zeros(voxels + 1, np.uint32)
-    zones, largest = _label(
-        levels.volume,
-        layout.where,
-        layout.blocks,
-        layout.first,
-        steps,
-        _links(directions.tobytes()),
-        np.empty(BLOCK, np.uint16),
-        labels,
-        parents,
-        sizes,
-        zone_levels,
-        columns,
-    )
-    found = columns[: largest + 1].nonzero()[0]
-    columns[found] = np.arange(len(found))
-    table = np.zeros((len(levels.histogram), len(found)))
-    _tabulate(zone_levels[:zones], sizes, columns, table)
-    return table, found.astype(np.float64)
+    """Zones by (1, level, size), and the sizes that its columns stand for."""
+    layout = levels.layout
+    labels, work = np.empty(layout.size, np.uint32), np.empty((3, len(layout.where)), np.uint32)
+    steps, links = directions.dot(layout.strides), _links(directions.tobytes())
+    zones = _label(levels.volume, *layout.voxels, steps, links, labels, work)
+    return _tabulate(work, zones, len(levels.histogram))
 
 
 @cache
@@ -64,31 +45,30 @@ def _label(
     where: np.ndarray,
     blocks: np.ndarray,
     first: int,
-    steps: np.ndarray,
+    directions: np.ndarray,
     links: np.ndarray,
-    equal: np.ndarray,
     labels: np.ndarray,
-    parents: np.ndarray,
-    sizes: np.ndarray,
-    zone_levels: np.ndarray,
-    size_occurs: np.ndarray,
-) -> tuple[int, int]:
-    """One sweep of union-find, in which a label's parent is never later than itself."""
+    work: np.ndarray,
+) -> int:
+    """One sweep of union-find, in which a label's parent is never later than itself.
+
+    Returns the count of zones, whose sizes and levels are left in `work`.
+    """
+    sizes, zone_levels, parents = work[0], work[1], work[2]
+    equal, steps = np.empty(BLOCK, np.uint16), np.zeros(16, np.int64)
+    for direction in range(directions.size):
+        steps[direction] = directions[direction]
     count = 0
     for block in range(blocks.size - 1):
-        if blocks[block] == blocks[block + 1]:
-            continue
         start = np.int64(where[blocks[block]])
         span = np.int64(where[blocks[block + 1] - 1]) - start + 1
         here = volume[first + start :]
         for t in range(span):
             equal[t] = 0
-        direction = 0
-        while steps[direction]:
+        for direction in range(directions.size):
             before, bit = volume[first + start - steps[direction] :], np.uint16(1 << direction)
             for t in range(span):
                 equal[t] |= bit if here[t] == before[t] else np.uint16(0)
-            direction += 1
         for index in range(blocks[block], blocks[block + 1]):
             offset = np.int64(where[np.uint64(index)]) - start
             voxel = first + start + offset
@@ -118,18 +98,28 @@ def _label(
         size = sizes[label]
         sizes[label] = 0
         sizes[parents[label]] += size
-    zones = largest = 0
+    zones = 0
     for index in range(count):
         size = sizes[index]
         sizes[np.uint64(zones)], zone_levels[np.uint64(zones)] = size, zone_levels[index]
-        size_occurs[size] = 1
         zones += size > 0
-        largest = max(largest, np.int64(size))
-    size_occurs[0] = 0
-    return zones, largest
+    return zones
 
 
 @kernel
-def _tabulate(zone_levels: np.ndarray, sizes: np.ndarray, columns: np.ndarray, table: np.ndarray) -> None:
-    for zone in range(zone_levels.size):
-        table[np.uint64(zone_levels[zone] - 1), columns[sizes[zone]]] += 1
+def _tabulate(work: np.ndarray, zones: int, levels: int) -> tuple[np.ndarray, np.ndarray]:
+    """With a column for each size that occurs, in order of first appearance."""
+    sizes, zone_levels, columns = work[0], work[1], work[2]  # a size's column is at columns[size - 1]
+    unseen = np.uint32(0xFFFFFFFF)
+    for zone in range(zones):
+        columns[np.uint32(sizes[zone] - 1)] = unseen
+    found = np.empty(int(math.sqrt(2 * columns.size)) + 1)
+    count = 0
+    for zone in range(zones):
+        if columns[np.uint32(sizes[zone] - 1)] == unseen:
+            columns[np.uint32(sizes[zone] - 1)], found[count] = count, sizes[zone]
+            count += 1
+    table = np.zeros((1, levels, count))
+    for zone in range(zones):
+        table[0, np.uint32(zone_levels[zone] - 1), columns[np.uint32(sizes[zone] - 1)]] += 1
+    return table, found[:count]
