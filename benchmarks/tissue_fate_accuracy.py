@@ -51,7 +51,8 @@ def main(data: Path, healthy: list[Path]) -> None:
         close = np.abs(found - true) <= np.maximum(2, 0.15 * true)
         print(
             f"inserted, {stage}: median Dice {np.median(dices):.2f}, missed {np.sum(dices == 0)}, core within 2 mL or "
-            f"15 % in {close.sum()} of {len(rows)}, core error from {min(found - true):+.1f} to {max(found - true):+.1f} mL"
+            f"15 % in {close.sum()} of {len(rows)}, "
+            f"core error from {min(found - true):+.1f} to {max(found - true):+.1f} mL"
         )
 
 

@@ -1,6 +1,5 @@
 """The `tissue-fate predict` command."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,10 +12,11 @@ from brainoutcome.images.diffusion import Diffusion, read_diffusion
 from brainoutcome.results import PathLike, Result, check_folder
 from brainoutcome.tissue_fate import clinical
 from brainoutcome.tissue_fate.anatomy import Anatomy, study_anatomy
+from brainoutcome.tissue_fate.contrast import TISSUE_ADC
 from brainoutcome.tissue_fate.hypoperfusion import find_delayed, follow_correction
 from brainoutcome.tissue_fate.lesion import find_lesion
 from brainoutcome.tissue_fate.report import COLOURS, TITLES, build_report, summary
-from brainoutcome.tissue_fate.tmax import Tmax, place_tmax
+from brainoutcome.tissue_fate.tmax import Tmax, tmax_from_map, tmax_from_series
 
 COMMAND = "tissue-fate predict"
 
@@ -58,10 +58,10 @@ def predict(
         if source is not None
     }
     progress.report(0.25, "Aligning perfusion")
-    delay = None if tmax is None else place_tmax(read_image(tmax), scan, tmax_unit)
+    delay = None if tmax is None else tmax_from_map(read_image(tmax), scan, tmax_unit)
     if dsc is not None:
         with progress.part(0.25, 0.6):
-            delay = _tmax_from_series(dsc, scan, te_ms, frame_s)
+            delay = tmax_from_series(dsc, scan, te_ms, frame_s)
     progress.report(0.6, "Finding the lesion")
     anatomy = study_anatomy(scan)
     regions = _find_regions(scan, anatomy, delay, corrected, reperfused)
@@ -80,14 +80,6 @@ def predict(
         outputs[f"{name}_used.nii.gz"] = resample(image, scan.stored_grid)
     report = partial(build_report, values, scan, delay, regions)
     return Result(COMMAND, values, report, outputs).save(out)
-
-
-def _tmax_from_series(dsc: Source, scan: Diffusion, te_ms: float | None, frame_s: float | None) -> Tmax:
-    from brainoutcome import perfusion
-
-    maps = perfusion.dsc(dsc, te_ms=te_ms, frame_s=frame_s)
-    placed = place_tmax(maps["tmax"], scan, "s", baseline=maps["baseline"])
-    return replace(placed, missing_voxels=0, warnings=maps.values["warnings"])
 
 
 def _find_regions(
@@ -134,7 +126,7 @@ def _provenance(scan: Diffusion, delay: Tmax | None) -> dict[str, Any]:
     if delay is None:
         warnings.append("No Tmax was given: hypoperfusion, mismatch and the infarct without reperfusion are missing.")
         return values
-    coverage = float(np.isfinite(delay.image.array[brain]).mean())
+    coverage = float(np.isfinite(delay.image.array[brain & (scan.adc.array < TISSUE_ADC[1])]).mean())
     if coverage < 0.9:
         warnings.append(f"Tmax covers {coverage:.0%} of the brain. Hypoperfusion outside it is not counted.")
     warnings += delay.warnings

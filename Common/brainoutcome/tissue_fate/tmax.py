@@ -3,16 +3,20 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from scipy import ndimage
 
 from brainoutcome.errors import InputError
-from brainoutcome.images import Image, Mask, morphology, resample, resample_mask
+from brainoutcome.images import Image, Mask, Source, morphology, read_series, resample, resample_mask
 from brainoutcome.images.diffusion import Diffusion
 from brainoutcome.images.registration import Alignment, align_rigid
 from brainoutcome.images.resampling import downsample, require_same_space
 from brainoutcome.images.units import tmax_in_seconds
+from brainoutcome.tissue_fate.clinical import HYPOPERFUSION_S
+from brainoutcome.tissue_fate.contrast import TISSUE_ADC
 
 OUTLINE_MM = 3.0
 MAX_MOTION_MM = 30
+UNREACHED_S = 20.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,26 +32,54 @@ class Tmax:
     warnings: list[str] = field(default_factory=list)
 
 
-def place_tmax(tmax: Image, scan: Diffusion, unit: str | None = None, baseline: Image | None = None) -> Tmax:
-    """`baseline` is an anatomical image in the map's own position, where there is one."""
+def tmax_from_map(tmax: Image, scan: Diffusion, unit: str | None) -> Tmax:
     require_same_space(tmax, scan.dwi)
     tmax = resample(tmax, tmax.grid.canonical())
-    alignment = _align_outline(tmax, scan) if baseline is None else _align_anatomy(baseline, scan)
-    if alignment is not None:
+    if alignment := _align_outline(tmax, scan):
         tmax = alignment.apply(tmax)
     brain = resample_mask(scan.brain, tmax.grid).array
-    missing = int(np.count_nonzero(brain & np.isnan(tmax.array)))
     tmax, stored_unit = tmax_in_seconds(tmax, brain, unit)
     _check_role(tmax, scan)
+    missing = int(np.count_nonzero(brain & np.isnan(tmax.array)))
+    if alignment is None:
+        return Tmax(*_placed(tmax, scan), stored_unit, missing, "headers", 0.0)
+    return Tmax(*_placed(tmax, scan), stored_unit, missing, "outline", alignment.displacement_mm(scan.brain))
+
+
+def tmax_from_series(dsc: Source, scan: Diffusion, te_ms: float | None, frame_s: float | None) -> Tmax:
+    from brainoutcome import perfusion
+
+    series = read_series(dsc)
+    require_same_space(series, scan.dwi)
+    maps = perfusion.dsc(series, te_ms=te_ms, frame_s=frame_s)
+    alignment = _align_anatomy(replace(maps["baseline"], name=series.name), scan)
+    grid = maps["tmax"].grid.canonical()
+    tmax, baseline = (alignment.apply(resample(maps[name], grid)) for name in ("tmax", "baseline"))
+    unmeasured = resample_mask(maps["unmeasured"], grid).array
+    unreached = Mask(_unreached(tmax, unmeasured, baseline.array, resample(scan.adc, tmax.grid).array), tmax.grid)
+    warnings = list(maps.values["warnings"])
+    if unreached.volume_ml >= 1:
+        warnings.append(f"No contrast reached {unreached.volume_ml:.0f} mL of tissue, which counts as Tmax > 10 s.")
+    tmax = replace(tmax, array=np.where(unreached.array, np.float32(UNREACHED_S), tmax.array))
+    return Tmax(*_placed(tmax, scan), "s", 0, "anatomy", alignment.displacement_mm(scan.brain), warnings)
+
+
+def _unreached(tmax: Image, unmeasured: np.ndarray, baseline: np.ndarray, adc: np.ndarray) -> np.ndarray:
+    """Tissue beside late tissue that has signal but shows no bolus. That is the worst delay, not a missing value."""
+    has_signal = baseline > 0.5 * np.median(baseline[np.isfinite(tmax.array)])
+    silent = unmeasured & has_signal & (adc > 0) & (adc < TISSUE_ADC[1])
+    late = morphology.large_clusters(tmax.array > HYPOPERFUSION_S, tmax.grid, min_ml=1)
+    beside_late = ndimage.binary_dilation(late, morphology.CORNER_NEIGHBOURS)
+    return ndimage.binary_propagation(silent & beside_late, mask=silent)
+
+
+def _placed(tmax: Image, scan: Diffusion) -> tuple[Image, Image]:
+    """`Tmax.image` and `Tmax.delays`."""
     # Zero fills the background. Mixed into its neighbours, it would shorten the delay all along the cortex.
     delays = replace(tmax, array=np.where(tmax.array > 0, tmax.array, np.float32(np.nan)))
     placed = resample(delays, scan.dwi.grid)
-    covered = resample_mask(Mask(np.isfinite(tmax.array), tmax.grid), scan.dwi.grid).array
-    placed = replace(placed, array=np.where(covered & np.isnan(placed.array), np.float32(0), placed.array))
-    if alignment is None:
-        return Tmax(placed, delays, stored_unit, missing, "headers", 0.0)
-    aligned_by = "outline" if baseline is None else "anatomy"
-    return Tmax(placed, delays, stored_unit, missing, aligned_by, alignment.displacement_mm(scan.brain))
+    has_value = resample_mask(Mask(np.isfinite(tmax.array), tmax.grid), scan.dwi.grid).array
+    return replace(placed, array=np.where(has_value & np.isnan(placed.array), np.float32(0), placed.array)), delays
 
 
 def _align_anatomy(baseline: Image, scan: Diffusion) -> Alignment:
