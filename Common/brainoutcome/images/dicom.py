@@ -58,7 +58,7 @@ def _frame_times(folder: Path, series: Series) -> dict[str, list[float]]:
     """`dicom_times_s`, where the scanner's clock shows that frames are not TR apart. dcm2niix reports only TR."""
     if len(series) < 3 or "b_values" in series.metadata:
         return {}
-    by_slice: dict[tuple[float, ...], list[tuple[float, float]]] = {}
+    by_slice: dict[tuple[float, ...], list[tuple[float, ...]]] = {}
     for path in folder.rglob("*"):
         for position, *clocks in _stamps(path) if path.is_file() else ():
             by_slice.setdefault(tuple(np.round(position, 1)), []).append(tuple(clocks))
@@ -70,9 +70,7 @@ def _frame_times(folder: Path, series: Series) -> dict[str, list[float]]:
         times_s -= times_s[0]
         if (np.diff(times_s) > 0).all():
             by_tr_s = np.arange(len(series)) * float(series.metadata.get("RepetitionTime", 0))
-            # Some clocks tick in whole seconds, and then TR is the more exact.
-            tolerance_s = 1.0 if (clock == clock.round()).all() else 0.05
-            return {} if np.abs(times_s - by_tr_s).max() <= tolerance_s else {"dicom_times_s": times_s.tolist()}
+            return {} if np.abs(times_s - by_tr_s).max() <= 0.05 else {"dicom_times_s": times_s.tolist()}
     return {}
 
 

@@ -123,7 +123,7 @@ def _frame_times(
     for times, source in _listed_times(series):
         if fault := _fault(times, len(series)):
             return None, f"{source} gives {fault}"
-        return times - times[0], source
+        return _unrounded(times - times[0], series.metadata), source
     step_s, note = _frame_step(series)
     return (None if step_s is None else frames * step_s), note
 
@@ -133,17 +133,29 @@ def _listed_times(series: Series) -> list[tuple[np.ndarray, str]]:
     slicer_tag = str(fields.get("MultiVolume.FrameIdentifyingDICOMTagName", ""))
     # Slicer also sorts frames by echo time and by TR, which are in milliseconds too.
     slicer_unit = "" if slicer_tag in ("EchoTime", "RepetitionTime") else "MultiVolume.FrameIdentifyingDICOMTagUnits"
+    index_unit = fields.get("NRRD_units[pixel]", fields.get("NRRD_units[3]"))
     lists = [
         ("dicom_times_s", "s", "DICOM acquisition times"),
         *((key, "s", _origin(series, key)) for key in ("VolumeTiming", "FrameTimesStart")),
         ("MultiVolume.FrameLabels", fields.get(slicer_unit), "Slicer's MultiVolume.FrameLabels"),
-        *((f"axis {axis} index values", fields.get("sequence_index_unit"), "Slicer's sequence index") for axis in "03"),
+        *((f"axis {axis} index values", index_unit, "Slicer's sequence index") for axis in "03"),
     ]
     return [
         (_numbers(fields[key]) * _TO_SECONDS[str(unit).strip().lower()], source)
         for key, unit, source in lists
         if key in fields and str(unit).strip().lower() in _TO_SECONDS
     ]
+
+
+def _unrounded(times_s: np.ndarray, fields: Mapping[str, Any]) -> np.ndarray:
+    """Some scanners' clocks tick in whole seconds, which makes even frames look uneven."""
+    frames = np.arange(len(times_s))
+    if np.allclose(times_s, times_s.round(), rtol=0, atol=1e-6) and not is_even(times_s):
+        recorded = [_number(fields, key) for key in ("RepetitionTimeExcitation", "RepetitionTime")]
+        for step_s in (*recorded, np.polyfit(frames, times_s, 1)[0]):
+            if np.ptp(times_s - frames * step_s) < 0.999:
+                return frames * step_s
+    return times_s
 
 
 def _frame_step(series: Series) -> tuple[float | None, str]:
@@ -156,7 +168,6 @@ def _frame_step(series: Series) -> tuple[float | None, str]:
     header_s = round(_seconds(_number(fields, "nifti_step_s")), 6)
     # Most writers leave 1 in the header when they were told no frame time.
     in_header = header_s >= SHORTEST_FRAME_S and header_s != 1
-    # Slicer's TR is the scanner's, and only echo-planar imaging has one this long. BIDS defines its own per volume.
     if tr_s >= SHORTEST_FRAME_S:
         if in_header and abs(header_s - tr_s) > 0.02 * tr_s:
             return None, f"its header has a frame every {header_s:g} s, but {source} is {tr_s:g} s"

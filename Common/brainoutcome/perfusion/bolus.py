@@ -10,7 +10,7 @@ MIN_DROP = 0.025  # of the brain's signal; a standard dose takes 15 to 40 %
 MIN_RISE = 0.05  # of the signal of the voxels that enhance most
 MIN_BASELINE_FRAMES = 2
 MIN_WIDTH_S = 3.0  # the heart and lungs spread any injection wider than this
-MAX_RISE_S = 30.0
+MAX_RISE_S, MAX_RECOVERY_S = 30.0, 18.0
 MIN_AFTER_PEAK_S = 12.0
 MIN_RECOVERY = 0.35
 MIN_UPTAKE_S = 45.0
@@ -41,16 +41,25 @@ def truncated(name: str, evidence: str) -> InputError:
     return InputError(f"{name}: the bolus is truncated ({evidence}). Give the whole series, if more was acquired.")
 
 
+def dropouts(signal: np.ndarray) -> np.ndarray:
+    """Single dark frames in a level stretch of the brain's mean signal: a fault of the scanner, not a bolus."""
+    padded = np.pad(signal, 2, mode="edge")
+    dip = np.minimum(padded[1:-3], padded[3:-1]) - signal
+    slope = np.maximum(np.abs(padded[:-4] - padded[1:-3]), np.abs(padded[4:] - padded[3:-1]))
+    return np.flatnonzero((dip > np.maximum(MIN_DROP * signal, 8 * _noise(signal))) & (slope < 0.2 * dip))
+
+
 def find_dsc_bolus(signal: np.ndarray, times_s: np.ndarray, name: str) -> Bolus:
     """From the brain's mean signal, which falls and recovers."""
     peak = int(signal.argmin())
     noise = _noise(signal)
     later = float(np.median(signal[peak:]))
-    if peak <= MIN_BASELINE_FRAMES:
-        if later - signal[peak] > max(MIN_DROP * later, 8 * noise):
-            if np.median(signal[:3]) < 0.9 * later and signal[-3:].mean() >= later and times_s[-1] > 150:
-                raise no_bolus(name, "the signal rises and stays high, as in a DCE series")
-            raise truncated(name, "the series starts after the contrast arrived, so it has no baseline")
+    if later - signal[:3].mean() > max(MIN_DROP * later, 8 * noise):
+        # A first pass is over within seconds, so a signal that is low for longer was never high.
+        if times_s[np.argmax(signal > (later + signal[peak]) / 2)] > MAX_RECOVERY_S:
+            raise no_bolus(name, "the signal rises, as in a DCE series")
+        raise truncated(name, "the series starts after the contrast arrived, so it has no baseline")
+    if peak < MIN_BASELINE_FRAMES:
         raise no_bolus(name, "the brain's signal never falls")
     baseline, arrival_s = _onset(-signal, times_s, peak)
     level = float(signal[baseline].mean())
@@ -71,12 +80,12 @@ def find_dsc_bolus(signal: np.ndarray, times_s: np.ndarray, name: str) -> Bolus:
             or (drop[: baseline.stop] > 0.6).any()
         ):
             raise no_bolus(name, "the signal rises and falls again and again")
+    recovered = np.flatnonzero(drop[peak:] < 1 - MIN_RECOVERY)
+    if not len(recovered) and times_s[-1] - times_s[first] > 30:
+        raise no_bolus(name, "the signal steps down and never recovers")
     # A short "baseline" that the signal later climbs well above was already on the way down.
     if baseline.stop - baseline.start < MIN_BASELINE_FRAMES or (baseline.stop < 4 and drop[peak:].min() < -0.25):
         raise truncated(name, "the series starts as the contrast arrives, so it has no baseline")
-    recovered = np.flatnonzero(drop[peak:] < 1 - MIN_RECOVERY)
-    if not len(recovered) and times_s[-1] - times_s[peak] > 30:
-        raise no_bolus(name, "the signal steps down and never recovers")
     if not len(recovered) or times_s[-1] - times_s[peak] < MIN_AFTER_PEAK_S:
         raise truncated(name, f"the series ends {times_s[-1] - times_s[peak]:.0f} s after the lowest signal")
     peak_s = float(np.interp(peak + vertex(*drop[peak - 1 : peak + 2]), np.arange(len(times_s)), times_s))
@@ -84,27 +93,37 @@ def find_dsc_bolus(signal: np.ndarray, times_s: np.ndarray, name: str) -> Bolus:
     return Bolus(baseline, arrival_s, peak_s, float(end_s), float(-depth / level))
 
 
-def find_dce_bolus(curve: np.ndarray, times_s: np.ndarray, name: str, is_signal: bool = True) -> Bolus:
-    """From the mean signal or concentration of the voxels that enhance most, which rises and stays up."""
+def enhancing(curves: np.ndarray) -> np.ndarray:
+    """The curves (voxel, frame) that change most. The measure is blind to when, so noise makes no false bolus."""
+    spread = curves.var(axis=1) - np.diff(curves).var(axis=1) / 2
+    return curves[spread >= np.percentile(spread, 98)].astype(float)
+
+
+def find_dce_bolus(curves: np.ndarray, times_s: np.ndarray, name: str, is_signal: bool = True) -> Bolus:
+    """From signal or concentration (voxel, frame), which rises and stays up in the voxels that change most."""
+    curves = enhancing(curves)
+    curve = curves.mean(axis=0)
+    early, late = np.median(curve[:3]), curve[-3:].mean()
+    if early - late > max(8 * _noise(curve), 0.1 * early):
+        raise truncated(name, "the signal ends lower than it starts: the scan began too late, or is a DSC series")
     rise = curve - np.minimum.accumulate(curve)
-    if rise.max() <= max(8 * _noise(curve), MIN_RISE * curve.min() * is_signal):
-        if curve[:3].max() - curve[-3:].mean() > max(8 * _noise(curve), 0.15 * curve.max()):
-            raise truncated(name, "the series starts after the contrast arrived, so it has no baseline")
+    # Motion darkens about as many voxels as it brightens.
+    change = curves[:, -3:].mean(axis=1) - curves[:, :2].mean(axis=1)
+    one_sided = change @ np.abs(change) > 0.8 * change @ change
+    if not one_sided or rise.max() <= max(8 * _noise(curve), MIN_RISE * curve.min() * is_signal):
         raise no_bolus(name, "nothing enhances")
     peak = int(np.argmax(rise >= 0.5 * rise.max()))
     while peak + 1 < len(curve) and curve[peak + 1] > curve[peak] and times_s[peak + 1] < times_s[-1]:
         peak += 1
     baseline, arrival_s = _onset(curve, times_s, peak)
     level = float(curve[baseline].mean())
-    if np.median(curve[peak:]) - level < 0.05 * rise.max():
-        raise no_bolus(name, "the signal does not stay above its baseline; is this a DSC series?")
     if is_signal and baseline.stop < MIN_BASELINE_FRAMES:
         raise truncated(name, "the series starts as the contrast arrives, so it has no baseline")
     if times_s[-1] - arrival_s < MIN_UPTAKE_S:
         raise truncated(name, f"the series ends {times_s[-1] - arrival_s:.0f} s after the contrast arrives")
     peak_s = float(min(times_s[peak], arrival_s + max(15, 2 * np.median(np.diff(times_s)))))
-    change = float(curve[peak] / level - 1) if is_signal else np.nan
-    return Bolus(baseline, arrival_s, peak_s, min(2 * peak_s - arrival_s + 10, float(times_s[-1])), change)
+    share = float(curve[peak] / level - 1) if is_signal else np.nan
+    return Bolus(baseline, arrival_s, peak_s, min(2 * peak_s - arrival_s + 10, float(times_s[-1])), share)
 
 
 def vertex(before: np.ndarray, at: np.ndarray, after: np.ndarray) -> np.ndarray:
@@ -124,7 +143,7 @@ def _onset(curve: np.ndarray, times_s: np.ndarray, peak: int) -> tuple[slice, fl
     last = int(np.flatnonzero(curve[:peak] <= level + 0.1 * height)[-1])
     arrival_s = float(np.interp(level + 0.1 * height, curve[last : last + 2], times_s[last : last + 2]))
     # Arteries fill before the mean curve shows it, so leave a margin where frames can be spared.
-    stop = max(int(np.searchsorted(times_s, arrival_s - 2.5)), min(last + 1, 3))
+    stop = max(int(np.searchsorted(times_s, arrival_s - 2.5)), min(last + 1, MIN_BASELINE_FRAMES))
     # The first frames differ until the magnetisation is in its steady state.
     settled = np.median(curve[stop // 2 : stop])
     start = 0

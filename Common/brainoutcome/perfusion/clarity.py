@@ -14,7 +14,7 @@ SUGGESTIVE = 1.5  # ... believed where the neighbours show one
 SHARED = 3.5  # ... believed of a neighbourhood
 CLEAR = 6.0  # ... believed of a voxel alone
 EXACT = 60.0  # ... so high that neighbours could add nothing
-FAINT_SHARE = 0.1  # of the brain's median bolus
+LOW_SHARE, FAINT_SHARE = 0.35, 0.1  # of the brain's median bolus
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,7 @@ class Clarity:
         weights = self.score.clip(0.1, CLEAR) ** 2 * self.brightness.clip(0, 1) ** 2 * self.height.clip(0.01, 0.3)
         return np.where(self.score > EXACT, tmax_s, local_median(tmax_s, weights, region, radius_mm))
 
-    def shows_bolus(self, tmax_s: np.ndarray, region: Mask, radius_mm: float) -> np.ndarray:
+    def shows_bolus(self, tmax_s: np.ndarray, own_tmax_s: np.ndarray, region: Mask, radius_mm: float) -> np.ndarray:
         """Where a bolus rises above the noise. Elsewhere the residue would peak at a random time."""
         seen = self.score > CLEAR
         late = tmax_s > LATE_S
@@ -55,5 +55,7 @@ class Clarity:
             around = local_median(self.score.clip(0, 2 * CLEAR), np.ones(len(seen)), region, radius_mm)
             # A doubtful voxel may share its neighbours' delay, but is not declared healthy on their word alone.
             seen |= (around > SHARED) & (self.score > np.where(late, SUGGESTIVE, SHARED))
+        # Nor is one that has little flow and, taken alone, is late.
+        seen &= late | (own_tmax_s <= LATE_S) | (self.height > LOW_SHARE)
         # A faint bolus that comes on time has spilt over from healthy neighbours: so little flow would be late.
         return seen & (self.height > np.where(late, 0.3, 1) * FAINT_SHARE)

@@ -34,7 +34,7 @@ class Curves:
             if file["format"] > FORMAT_VERSION:
                 raise InputError(f"{path}: was written by a later release. Update BrainOutcome.")
             arrays = (file[key] for key in ("time_s", "measured", "fitted", "rows", "affine"))
-            return cls(*arrays, unit=str(file["unit"]))  # type: ignore[misc, call-arg]
+            return cls(*arrays, unit=str(file["unit"]))  # type: ignore[misc]
 
     def save(self, path: Path | str) -> None:
         np.savez(path, format=FORMAT_VERSION, **vars(self))

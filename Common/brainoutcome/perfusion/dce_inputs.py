@@ -11,7 +11,7 @@ from brainoutcome.images import Image, Series, Source, place_image, read_image
 from brainoutcome.images.reading import read_volumes
 from brainoutcome.images.timing import read_setting
 from brainoutcome.perfusion.arterial import parker_blood_mm
-from brainoutcome.perfusion.bolus import Bolus, no_bolus
+from brainoutcome.perfusion.bolus import Bolus, enhancing, no_bolus
 from brainoutcome.perfusion.curves import gather
 from brainoutcome.perfusion.relaxation import fit_r1
 from brainoutcome.perfusion.tofts import fit_tofts
@@ -37,8 +37,8 @@ def t1_map(scan: Series, vfa: Sequence[Source], flips_deg: Sequence[float] | Non
     if flips_deg is not None and len(flips_deg) != len(images):
         raise InputError(f"--vfa-flips-deg lists {len(flips_deg)} angles for {len(images)} images. Give one for each.")
     angles, repetitions = [], []
-    for image, given in zip(images, flips_deg or [None] * len(images), strict=True):
-        angles.append(read_setting(image, "flip_deg", given)[0])
+    for index, image in enumerate(images):
+        angles.append(read_setting(image, "flip_deg", None if flips_deg is None else flips_deg[index])[0])
         repetitions.append(read_setting(image, "tr_ms", tr_ms)[0])
         if angles[-1] is None or repetitions[-1] is None:
             what, option = ("flip angle", "--vfa-flips-deg") if angles[-1] is None else ("TR", "--vfa-tr-ms")
@@ -49,7 +49,7 @@ def t1_map(scan: Series, vfa: Sequence[Source], flips_deg: Sequence[float] | Non
     if np.ptp(tr_s) > 0.02 * tr_s.mean():
         raise InputError(f"{images[0].name}: the --vfa images differ in TR. Give images that differ in flip alone.")
     stack = np.array([place_image(image, scan).array for image in images])
-    known = (stack > 0).all(axis=0)
+    known = stack.min(axis=0) > 0
     t1_ms = np.full(scan.grid.shape, np.nan, np.float32)
     t1_ms[known] = 1000 / fit_r1(gather(stack, known).astype(float), np.array(angles, float), float(tr_s.mean()))
     return Image(t1_ms, scan.grid, images[0].name, "ms")
@@ -87,10 +87,12 @@ def read_plasma(source: object, frames: int) -> Plasma:
     return Plasma("table", times_s - times_s[0], mm)
 
 
-def parker_plasma(enhancing_mm: np.ndarray, times_s: np.ndarray, bolus: Bolus, haematocrit: float) -> Plasma:
+def parker_plasma(curves_mm: np.ndarray, times_s: np.ndarray, bolus: Bolus, haematocrit: float) -> Plasma:
     """Parker's curve, started at the time that best explains the mean curve of the enhancing voxels."""
     since_s = np.arange(0, times_s[-1] + 30, 0.5)
     mm = parker_blood_mm(since_s) / (1 - haematocrit)
     onset_s = bolus.arrival_s - 4  # the curve has risen by a tenth 4 s after its start
-    onset_s += float(fit_tofts(enhancing_mm[np.newaxis], times_s, mm, since_s + onset_s).delay_s[0])
+    onset_s += float(
+        fit_tofts(enhancing(curves_mm).mean(axis=0, keepdims=True), times_s, mm, since_s + onset_s).delay_s[0]
+    )
     return Plasma("Parker", since_s + onset_s, mm)

@@ -85,7 +85,7 @@ def dce(
         mean = scan.array.mean(axis=0)
         head = usable & (mean > 0.25 * brain.tissue_level(mean))
     region = replace(region, array=region.array & usable) if region else Mask(head, scan.grid, scan.name)
-    if not region.array.any() or not (head | region.array).any():
+    if not region.array.any():
         raise InputError(f"{region.name}: holds no voxel with a value in every frame. Check the series and the mask.")
     # With a table of concentrations, only the region itself is needed.
     searched = Mask(region.array if concentration and plasma else head | region.array, scan.grid)
@@ -108,7 +108,7 @@ def dce(
         return concentration_mm(found, images["baseline"].array[where], t1_s.astype(float), *sequence, relaxivity)
 
     if plasma is None and bolus and parker:
-        plasma = dce_inputs.parker_plasma(_enhancing(_finite_rows(in_mm(searched.array))), times_s, bolus, haematocrit)
+        plasma = dce_inputs.parker_plasma(_finite_rows(in_mm(searched.array)), times_s, bolus, haematocrit)
         warnings.append("Parker's curve is a population's, for 0.1 mmol/kg. Another dose scales every map.")
     elif plasma is None and bolus:
         if t1_ms is not None and blood_t1_ms is None and not concentration:
@@ -190,16 +190,17 @@ def _check_ranges(**given: float | None) -> None:
 
 
 def _with_table_times(timing: Timing, plasma: Plasma | None) -> Timing:
-    """A table has a row a frame, so its times are the frames'. Only the user's own word may contradict them."""
+    """A table has a row a frame, so its times are the frames'."""
     if plasma is None:
         return timing
     source = timing.sources.get("frame_s", "NIfTI header")
-    if timing.times_s is not None and source != "NIfTI header":
-        if np.abs(timing.times_s - plasma.times_s).max() > max(1, 0.02 * plasma.times_s[-1]):
-            raise InputError(
-                f"{timing.name}: its frames span {timing.times_s[-1]:g} s ({source}), but the table's times differ and "
-                f"span {plasma.times_s[-1]:g} s. Correct the table, or give --frame-s."
-            )
+    apart_s = 0 if timing.times_s is None else np.abs(timing.times_s - plasma.times_s).max()
+    # The header's frame time is too often a writer's default to count against a table.
+    if source != "NIfTI header" and apart_s > max(1, 0.02 * plasma.times_s[-1]):
+        raise InputError(
+            f"{timing.name}: its frame times ({source}) differ from the table's time_s by up to {apart_s:.0f} s. "
+            "Correct the table, or give --frame-s."
+        )
     return replace(
         timing, times_s=plasma.times_s, sources={**timing.sources, "frame_s": "the arterial table"}, doubt=""
     )
@@ -239,18 +240,9 @@ def _bolus(
     curves: np.ndarray, times_s: np.ndarray, motion: Motion | None, name: str, concentration: bool
 ) -> tuple[Bolus, int]:
     """The bolus, and how many frames come before any heavy motion."""
-    try:
-        bolus = find_dce_bolus(_enhancing(curves), times_s, name, is_signal=not concentration)
-    except InputError:
-        preparation.frames_before_heavy_motion(motion, times_s, np.inf, name)  # the likelier cause, if present
-        raise
+    with preparation.naming_motion(motion):
+        bolus = find_dce_bolus(curves, times_s, name, is_signal=not concentration)
     return bolus, preparation.frames_before_heavy_motion(motion, times_s, bolus.arrival_s + 180, name)
-
-
-def _enhancing(curves: np.ndarray) -> np.ndarray:
-    """The mean curve of the voxels that change most. Their spread is blind to when, so noise makes no false bolus."""
-    spread = curves.var(axis=1) - np.diff(curves).var(axis=1) / 2
-    return curves[spread >= np.percentile(spread, 98)].mean(axis=0, dtype=float)
 
 
 def _finite_rows(curves: np.ndarray) -> np.ndarray:

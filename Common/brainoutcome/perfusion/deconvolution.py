@@ -49,7 +49,7 @@ def deconvolve(
 
     # Lags start below zero, so that a peak there is not split between the two ends.
     lags_s = (np.arange(length) - min(int(np.ceil(-EARLIEST_S / frame_s)) + 1, frames // 2)) * frame_s
-    searched = int(min(np.searchsorted(lags_s, LATEST_S) + 1, length - 1))
+    searched = min(int(np.searchsorted(lags_s, LATEST_S)) + 1, length - 1)
     radians_per_s = 2 * np.pi * order / (length * frame_s)
     twice = np.where((order == 0) | (order == frames), 1, 2)
     waves = np.exp(1j * np.outer(radians_per_s, lags_s)) * twice[:, np.newaxis] / (length * frame_s)

@@ -45,7 +45,7 @@ class _Neighbours:
         jumps = offsets[nearness > 0] @ [padded.shape[1] * padded.shape[2], padded.shape[2], 1]
         return cls(rows, places, jumps, nearness[nearness > 0].astype(np.float32))
 
-    def of_part(self, part: slice) -> tuple[np.ndarray, ...]:
+    def of_part(self, part: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         return self.rows, self.places[part], self.jumps, self.nearness
 
 

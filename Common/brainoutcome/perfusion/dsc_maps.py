@@ -24,7 +24,7 @@ SMOOTHING_MM = 7.0
 MIN_SIGNAL_SHARE = 0.15  # of the brain's median baseline; below it the logarithm is mostly noise
 MIN_ARTERY_SHARE = 0.45  # darker voxels are the brain's edge, where a little motion mimics a large bolus
 MAX_ARTERIAL_LEAD_S = 10.0
-LEAKING_PER_MIN = 0.3
+LEAKING_PER_MIN, STRONG_LEAK_PER_MIN = 0.3, 1.5
 WHITE_MATTER_CBV = (0.5, 5.0)
 
 
@@ -58,7 +58,7 @@ def dsc(
     te_s = timing.require("te_ms") / 1000
     given, chosen, reference = (None if one is None else read_mask(one, on=scan) for one in (mask, aif, normal))
     with progress.part(0, 0.55):
-        prepared = prepare(scan, timing, given, motion_correction)
+        prepared = prepare(scan, timing, given, motion_correction, marked=chosen is not None)
     del scan
     times_s, bolus, grid = prepared.times_s, prepared.bolus, prepared.series.grid
     warnings = list(prepared.warnings)
@@ -93,7 +93,7 @@ def dsc(
     residues = deconvolve(measured, arterial, step_s, oscillation_index, with_fit=curves)
     clarity = Clarity.of(measured, noise, brightness, times_s, bolus)
     tmax_s, tmax_svd_s = (clarity.steady(one, tissue, smoothing_mm) for one in (residues.tmax_s, residues.tmax_svd_s))
-    seen = clarity.shows_bolus(tmax_s, tissue, smoothing_mm)
+    seen = clarity.shows_bolus(tmax_s, residues.tmax_s, tissue, smoothing_mm)
     top = measured[:, 1:-1].argmax(axis=1) + 1
     ttp_s = step_s * (top + vertex(*(measured[np.arange(len(top)), top + shift] for shift in (-1, 0, 1))))
 
@@ -126,6 +126,12 @@ def dsc(
         )
     for image in maps.values():
         image.array[~prepared.brain.array] = np.nan
+    strong = morphology.large_clusters((maps["k2"].array > STRONG_LEAK_PER_MIN) & (cbv > 0), grid, min_ml=2)
+    if leaking_ml := Mask(strong, grid).volume_ml:
+        warnings.append(
+            f"{leaking_ml:.1f} mL leaks strongly (K2 above {STRONG_LEAK_PER_MIN:g}/min). Correction recovers only part "
+            "of such tissue's blood volume, so its rCBV may be several times too low. A preload dose avoids this."
+        )
     unmeasured = Mask(prepared.brain.array & np.isnan(tmax), grid)
     late = morphology.large_clusters(tmax > LATE_S, grid, min_ml=1)
     values = {

@@ -18,7 +18,9 @@ EARLY_FRAMES = 5  # the head's median position in these is the one that all fram
 # (blur, distance between samples, most steps, step that counts as converged), in millimetres
 LEVELS = ((5.0, 6.5, 25, 0.1), (1.8, 3.0, 12, 0.01))
 PATCH_SIDE = 5
-MAX_PATCHES = 500
+MIN_PATCHES, MAX_PATCHES = 8, 500
+MIN_CORRELATION = 0.6
+MIN_GAIN = 3.0  # in the cost, more than six parameters can win from noise
 HEAD_RADIUS_MM = 60.0  # turns radians into millimetres
 
 
@@ -28,7 +30,7 @@ class Motion:
 
     matrices: np.ndarray  # (frame, 4, 4): from a point of the still head to where it was, in RAS
     points_mm: np.ndarray  # spread over the head
-    match: np.ndarray  # (frame,): median correlation of the coarse patches with the reference, after correction
+    match: np.ndarray  # (frame,): correlation of the better coarse patches with the reference, after correction
 
     def _positions(self) -> np.ndarray:
         return self.points_mm @ self.matrices[:, :3, :3].transpose(0, 2, 1) + self.matrices[:, np.newaxis, :3, 3]
@@ -74,7 +76,8 @@ def estimate_motion(series: Series) -> Motion:
                 if np.linalg.norm(step) < converged_mm:
                     break
         # A frame with nothing to hold on to stays where it is.
-        if levels[1].compare(*pyramid[1], matrix)[1] > levels[1].compare(*pyramid[1], np.eye(4))[1] - 0.005:
+        _, cost, correlation = levels[1].compare(*pyramid[1], matrix)
+        if correlation < MIN_CORRELATION or levels[1].compare(*pyramid[1], np.eye(4))[1] - cost < MIN_GAIN:
             matrix = np.eye(4)
         return matrix, levels[0].compare(*pyramid[0], matrix)[2]
 
@@ -133,7 +136,7 @@ class _Patches:
         useful = (values.max(axis=1) > brain.TISSUE_SHARE * brain.tissue_level(values)) & (
             values.std(axis=1) > 1e-4 * np.abs(values).max()
         )
-        chosen = np.flatnonzero(useful)
+        chosen = np.flatnonzero(useful & (useful.sum() >= MIN_PATCHES) & (side.prod() >= PATCH_SIDE**2))
         chosen = chosen[np.linspace(0, len(chosen) - 1, min(len(chosen), MAX_PATCHES)).astype(int)]
         points, pattern = points[chosen], values[chosen] - values[chosen].mean(axis=1, keepdims=True)
         length = np.linalg.norm(pattern, axis=1, keepdims=True)
@@ -146,7 +149,7 @@ class _Patches:
         return cls(points.reshape(-1, 3).astype(np.float32), pattern, slopes, normal)
 
     def compare(self, image: np.ndarray, grid: Grid, matrix: np.ndarray) -> tuple[np.ndarray, float, float]:
-        """The step that improves `matrix`, the present cost, and the patches' median correlation."""
+        """The step that improves `matrix`, the present cost, and the patches' upper-quartile correlation."""
         if not len(self.pattern):
             return np.zeros(6), 0.0, 1.0
         values, beyond = _sample(image, np.linalg.solve(grid.affine, matrix), self.points_mm)
@@ -161,7 +164,7 @@ class _Patches:
         normal = ((weight * correlation) @ self.normal).reshape(6, 6)
         pull = (values * weight[:, np.newaxis]).ravel() @ self.slopes.reshape(-1, 6)
         step = -np.linalg.solve(normal + (1e-4 * normal.trace() + 1e-9) * np.eye(6), pull)
-        return step, float(np.log(unexplained).mean()), float(np.median(correlation))
+        return step, float(np.log(unexplained).sum()), float(np.percentile(correlation, 75))
 
 
 def _filled(frame: np.ndarray) -> np.ndarray:

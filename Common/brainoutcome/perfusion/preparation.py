@@ -1,6 +1,7 @@
 """From a raw series to one with the head held still, all slices at one moment, and the bolus found."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +11,7 @@ from brainoutcome import progress
 from brainoutcome.errors import InputError
 from brainoutcome.images import Image, Mask, Series, Source, brain, read_mask, read_series
 from brainoutcome.images.timing import Timing, is_even, read_timing
-from brainoutcome.perfusion.bolus import Bolus, find_dsc_bolus, no_bolus
+from brainoutcome.perfusion.bolus import Bolus, dropouts, find_dsc_bolus, no_bolus
 from brainoutcome.perfusion.motion import Motion, estimate_motion, undo_motion
 
 MIN_FRAMES = 12
@@ -87,7 +88,10 @@ def read_dynamic(source: Source) -> Series:
     return scan
 
 
-def prepare(scan: Series, timing: Timing, mask: Source | None, motion_correction: bool) -> PreparedDsc:
+def prepare(
+    scan: Series, timing: Timing, mask: Source | None, motion_correction: bool, marked: bool = False
+) -> PreparedDsc:
+    """`marked` says that the user has drawn on the series, so that it need not look like a brain."""
     acquired_s = timing.frame_times()
     step_s = float(np.median(np.diff(acquired_s)))
     region = None if mask is None else read_mask(mask, on=scan)
@@ -100,21 +104,23 @@ def prepare(scan: Series, timing: Timing, mask: Source | None, motion_correction
     try:
         whole = brain.brain_mask(early).array & usable
     except InputError:
-        if region is None:
+        if region is None and not marked:
             raise
-        whole = region.array & usable
+        whole = usable & (early.array > brain.TISSUE_SHARE * early.array.mean())
     if not (whole & (early.array > 0)).any():
         raise InputError(f"{scan.name}: has no signal in the brain. Give the raw magnitude series.")
     signal = np.array([frame[whole].mean(dtype=float) for frame in still.array])
-    try:
+    dark = dropouts(signal)
+    for values in (signal, still.array):
+        values[dark] = (values[dark - 1] + values[dark + 1]) / 2
+    with naming_motion(motion):
         bolus = find_dsc_bolus(signal, acquired_s, scan.name)
-    except InputError:
-        frames_before_heavy_motion(motion, acquired_s, np.inf, scan.name)  # the likelier cause, if present
-        raise
     if step_s > LONGEST_DSC_FRAME_S:
         raise InputError(f"{scan.name}: a frame every {step_s:g} s cannot follow a first pass. Check --frame-s.")
     frames = frames_before_heavy_motion(motion, acquired_s, bolus.peak_s + ENOUGH_AFTER_PEAK_S, scan.name)
     warnings = [*motion_warnings(motion, frames), *input_warnings(scan, timing)]
+    if len(dark):
+        warnings.append(f"Frames far darker than their neighbours were interpolated: {', '.join(map(str, dark))}.")
     acquired_s, array = acquired_s[:frames], still.array[:frames]
     if acquired_s[-1] - bolus.peak_s < ENOUGH_AFTER_PEAK_S:
         warnings.append(
@@ -154,7 +160,7 @@ def hold_still(scan: Series, motion_correction: bool) -> tuple[Series, Motion | 
     """A corrected copy of the series, the motion, and the voxels that have a value throughout."""
     usable = finite(scan)
     if not motion_correction:
-        return replace(scan, array=np.nan_to_num(np.ascontiguousarray(scan.array))), None, usable
+        return replace(scan, array=np.nan_to_num(np.array(scan.array, order="C"), copy=False)), None, usable
     motion = estimate_motion(scan)
     still, unseen = undo_motion(scan, motion)
     if not usable.all() and motion.displacement_mm.max() > 0.02:
@@ -164,17 +170,31 @@ def hold_still(scan: Series, motion_correction: bool) -> tuple[Series, Motion | 
     return still, motion, usable & (unseen <= max(2, len(scan) // 2))
 
 
+@contextmanager
+def naming_motion(motion: Motion | None) -> Iterator[None]:
+    """Add heavy motion to a refusal of the bolus, since it may be the real cause."""
+    try:
+        yield
+    except InputError as error:
+        if motion is None or not _heavy(motion).any():
+            raise
+        raise InputError(f"{error} There is also heavy motion, more than can be corrected.") from None
+
+
+def _heavy(motion: Motion) -> np.ndarray:
+    lost = motion.match < 0.4 * np.median(motion.match[:5]) - 0.1
+    return (motion.displacement_mm > MAX_DISPLACEMENT_MM) | (motion.step_mm > MAX_STEP_MM) | lost
+
+
 def frames_before_heavy_motion(motion: Motion | None, times_s: np.ndarray, needed_s: float, name: str) -> int:
     """How many frames can be used. Heavy motion is refused unless it starts after `needed_s`."""
     if motion is None:
         return len(times_s)
-    displacement, step = motion.displacement_mm, motion.step_mm
-    lost = motion.match < 0.35 * np.median(motion.match[:5]) - 0.1
-    heavy = np.flatnonzero((displacement > MAX_DISPLACEMENT_MM) | (step > MAX_STEP_MM) | lost)
+    step, heavy = motion.step_mm, np.flatnonzero(_heavy(motion))
     frames = int(heavy[0]) if len(heavy) else len(times_s)
     if frames < len(times_s) and times_s[max(frames - 1, 0)] < needed_s:
-        moved = max(displacement[frames], step[frames])
-        what = "the image no longer matches the first ones" if lost[frames] else f"the head moves {moved:.0f} mm"
+        moved = max(motion.displacement_mm[frames], step[frames])
+        what = f"the head moves {moved:.0f} mm" if moved > MAX_STEP_MM else "the head no longer matches its first image"
         evidence = f"{what} at {times_s[frames]:.0f} s"
     elif np.median(step[:frames]) > MAX_TYPICAL_STEP_MM:
         evidence = f"the head moves {np.median(step[:frames]):.1f} mm from each frame to the next"

@@ -16,11 +16,10 @@ KEP_PER_MIN = np.geomspace(0.002, 15, 44)
 MAX_KTRANS_PER_MIN = 5.0
 MAX_DELAY_S = 10.0
 DELAY_STEPS = 8  # on each side of zero
-# In noise variances, what must be gained for a delay to be fitted, and for a leak.
-DELAY_EVIDENCE = 9.0
-LEAK_EVIDENCE = 9.0
-# Leak that washes out this fast looks like plasma, so noise would choose it in normal brain.
-FAST_KEP_PER_MIN = 2.0
+DELAY_EVIDENCE = 9.0  # in noise variances: what a delay must explain to be fitted
+# Leak that washes out fast looks like slightly late plasma, so it must explain more than a delay would.
+FAST_EVIDENCE = 25.0
+FAST_KEP_PER_MIN = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +46,7 @@ def fit_tofts(
     products = np.stack([(leak**2).sum(axis=2), (leak * plasma[:, np.newaxis]).sum(axis=2)], axis=1)
     basis = np.concatenate([leak, plasma[:, np.newaxis]], axis=1)
     most_ve = np.minimum(1, MAX_KTRANS_PER_MIN / KEP_PER_MIN)
-    doubt = LEAK_EVIDENCE * KEP_PER_MIN**2 / (KEP_PER_MIN**2 + FAST_KEP_PER_MIN**2)
+    doubt = FAST_EVIDENCE * KEP_PER_MIN**2 / (KEP_PER_MIN**2 + FAST_KEP_PER_MIN**2)
     found, fitted = np.empty((len(curves), 5)), np.empty(curves.shape, np.float32)
 
     def solve(part: slice) -> None:
@@ -108,6 +107,32 @@ def _lowest(values: np.ndarray) -> tuple[float, float]:
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _between(
+    curve: np.ndarray, basis: np.ndarray, most_ve: np.ndarray, delay: float, rate: float, terms: np.ndarray
+) -> tuple[float, float, float]:
+    """`_bounded` at a position between grid points. The leak and plasma curves there are left in `terms`."""
+    delays, rates = len(basis), len(most_ve)
+    d0 = int(delay)
+    d1, later = min(d0 + 1, delays - 1), delay - d0
+    k = min(max(int(rate + 0.5), 1), rates - 2)
+    f = rate - k
+    w0, w1, w2 = 0.5 * f * (f - 1), 1 - f * f, 0.5 * f * (f + 1)
+    gg = gp = pp = gy = py = 0.0
+    for t in range(len(curve)):
+        one = w0 * basis[d0, k - 1, t] + w1 * basis[d0, k, t] + w2 * basis[d0, k + 1, t]
+        two = w0 * basis[d1, k - 1, t] + w1 * basis[d1, k, t] + w2 * basis[d1, k + 1, t]
+        leak = one + later * (two - one)
+        plasma = basis[d0, rates, t] + later * (basis[d1, rates, t] - basis[d0, rates, t])
+        terms[0, t], terms[1, t] = leak, plasma
+        gg += leak * leak
+        gp += leak * plasma
+        pp += plasma * plasma
+        gy += leak * curve[t]
+        py += plasma * curve[t]
+    return _bounded(gg, gp, pp, gy, py, most_ve[k])
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _search(
     curves: np.ndarray,
     dots: np.ndarray,
@@ -122,14 +147,14 @@ def _search(
     """ve, vp, positions on the grids of kep and delay, and R² of each curve."""
     delays, rates, frames = len(pp), len(most_ve), curves.shape[1]
     zero = delays // 2
-    cost, row = np.empty((delays, rates)), np.empty(rates)
-    profile, best_rate = np.empty(delays), np.empty(delays)
-    leak, plasma = np.empty(frames), np.empty(frames)
+    cost, row, trio = np.empty((delays, rates)), np.empty(rates), np.empty(3)
+    profile, best_rate, terms = np.empty(delays), np.empty(delays), np.empty((2, frames))
     for voxel in range(len(curves)):
+        curve = curves[voxel]
         total = squares = least = 0.0
         for t in range(frames):
-            total += curves[voxel, t]
-            squares += curves[voxel, t] ** 2
+            total += curve[t]
+            squares += curve[t] ** 2
         for d in range(delays):
             py = dots[voxel, d, rates]
             for k in range(rates):
@@ -142,29 +167,26 @@ def _search(
                 row[k] = cost[d, k] + variance * doubt[k]
             best_rate[d], profile[d] = _lowest(row)
         delay, gain = _lowest(profile)
-        if profile[zero] - gain <= DELAY_EVIDENCE * variance:
-            delay = float(zero)
-        d0 = min(int(delay), max(delays - 2, 0))
-        d1, later = min(d0 + 1, delays - 1), delay - d0
-        rate = best_rate[d0] + later * (best_rate[d1] - best_rate[d0])
-        if abs(best_rate[d1] - best_rate[d0]) > 4:  # two separate minima, with no good fit between them
-            rate = best_rate[d1 if later > 0.5 else d0]
-        k0 = min(max(int(rate + 0.5), 1), rates - 2)
-        f = rate - k0
-        w0, w1, w2 = 0.5 * f * (f - 1), 1 - f * f, 0.5 * f * (f + 1)
-        gg = gp = p2 = gy = py = 0.0
+        is_delayed = profile[zero] - gain > DELAY_EVIDENCE * variance
+        delay = float(int(delay + 0.5) if is_delayed else zero)
+        rate = best_rate[int(delay)]
+
+        # Delay and kep can stand in for each other, so each trial of the one gets its own best value of the other.
+        for halving in range(4 if is_delayed else 1):
+            step, centre, start, best = 0.5 ** (halving + 1), delay, rate, np.inf
+            for side in range(-1 if is_delayed else 0, 2 if is_delayed else 1):
+                trial = min(max(centre + side * step, 0.0), delays - 1.0)
+                middle = min(max(start, step), rates - 1 - step)
+                for n in range(3):
+                    at = middle + (n - 1) * step
+                    k = min(int(at), rates - 2)
+                    trio[n] = _between(curve, basis, most_ve, trial, at, terms)[2]
+                    trio[n] += variance * (doubt[k] + (at - k) * (doubt[k + 1] - doubt[k]))
+                at, value = _lowest(trio)
+                if value < best:
+                    delay, rate, best = trial, middle + (at - 1) * step, value
+        ve, vp, change = _between(curve, basis, most_ve, delay, rate, terms)
         for t in range(frames):
-            one = w0 * basis[d0, k0 - 1, t] + w1 * basis[d0, k0, t] + w2 * basis[d0, k0 + 1, t]
-            two = w0 * basis[d1, k0 - 1, t] + w1 * basis[d1, k0, t] + w2 * basis[d1, k0 + 1, t]
-            leak[t] = one + later * (two - one)
-            plasma[t] = basis[d0, rates, t] + later * (basis[d1, rates, t] - basis[d0, rates, t])
-            gg += leak[t] ** 2
-            gp += leak[t] * plasma[t]
-            p2 += plasma[t] ** 2
-            gy += leak[t] * curves[voxel, t]
-            py += plasma[t] * curves[voxel, t]
-        ve, vp, change = _bounded(gg, gp, p2, gy, py, most_ve[k0])
-        for t in range(frames):
-            fitted[voxel, t] = ve * leak[t] + vp * plasma[t]
+            fitted[voxel, t] = ve * terms[0, t] + vp * terms[1, t]
         found[voxel, 0], found[voxel, 1], found[voxel, 2], found[voxel, 3] = ve, vp, rate, delay
         found[voxel, 4] = min(max(1 - (squares + change) / (squares - total**2 / frames + 1e-30), 0.0), 1.0)
