@@ -37,7 +37,7 @@ def bin_edges(low: np.floating, high: np.floating, width: float | None, count: i
         edges[-1] = np.inf
         return edges
     width = width or USUAL_WIDTH
-    if (levels := (float(high) - float(low)) / width) > MAX_LEVELS:
+    if (levels := float(high - low) / width) > MAX_LEVELS:
         raise InputError(
             f"a bin width of {width:g} gives {levels:,.0f} grey levels for values from {low:g} to {high:g}, and the "
             f"limit is {MAX_LEVELS:,}. Choose a larger --bin-width, or a --bin-count."

@@ -1,7 +1,6 @@
 """Features of arrays in memory: any of them, in any frames, for no more work than they need."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -18,8 +17,8 @@ from brainoutcome.radiomics.lines import pairs_and_runs
 from brainoutcome.radiomics.names import CLASSES
 from brainoutcome.radiomics.params import checked
 from brainoutcome.radiomics.plan import Plan, feature_names, plan_for
-from brainoutcome.radiomics.preparation import Prepared, prepare, usable_region
-from brainoutcome.radiomics.region import steps_within
+from brainoutcome.radiomics.preparation import Prepared, prepare
+from brainoutcome.radiomics.region import Region, steps_within
 from brainoutcome.radiomics.settings import Settings
 from brainoutcome.radiomics.shape import shape_features
 from brainoutcome.radiomics.texture import binned, intensity_features
@@ -46,7 +45,7 @@ def compute(
     image: Image | Series, mask: Mask, settings: Settings = DEFAULTS, names: Sequence[str] | None = None
 ) -> Features:
     """The features that `settings` lists, or just `names`, in every frame."""
-    with Scan(image, mask, settings).naming_errors() as scan:
+    with Scan(image, mask, settings) as scan:
         return scan.features(names)
 
 
@@ -59,7 +58,7 @@ def compute_pairs(
     for place, (frame, name) in enumerate(pairs):
         by_frame.setdefault(frame, {})[place] = name
     values = np.empty(len(pairs))
-    with Scan(image, mask, settings).naming_errors() as scan:
+    with Scan(image, mask, settings) as scan:
         if absent := [frame for frame in by_frame if not 0 <= frame < len(scan.frames)]:
             raise InputError(f"there is no frame {absent[0]}. The frames are 0 to {len(scan.frames) - 1}.")
         jobs = [(frame, plan_for(tuple(names.values()), settings)) for frame, names in by_frame.items()]
@@ -73,7 +72,7 @@ def glcm_by_direction(image: Image, mask: Mask, settings: Settings) -> dict[str,
 
     A direction in which no two voxels are neighbours gives NaN.
     """
-    with Scan(image, mask, settings).naming_errors() as scan:
+    with Scan(image, mask, settings) as scan:
         settings, prepared = scan.settings, scan.prepared(0)
         values = prepared.values
         values = values if values.dtype == np.float32 else values.astype(np.float64)
@@ -85,26 +84,27 @@ def glcm_by_direction(image: Image, mask: Mask, settings: Settings) -> dict[str,
 
 
 class Scan:
-    """Frames under one mask, indexed (frame, k, j, i)."""
+    """Frames under one mask, indexed (frame, k, j, i). Within `with`, errors name the image and the mask."""
 
     def __init__(self, image: Image | Series, mask: Mask, settings: Settings) -> None:
-        self._names = f"{image.name} in {mask.name}" + (f", segment {mask.segment}" if mask.segment else "")
-        self._asked = checked(settings)
+        self._inputs, self._asked = (image, mask), checked(settings)
         frames, self.grid = image.array if isinstance(image, Series) else image.array[np.newaxis], image.grid
         if settings.standard_axes:
             frames, self.grid = _in_standard_axes(frames, self.grid)
         self.frames = frames.transpose(0, 3, 2, 1)
         self.mask = np.asarray((mask if mask.grid is self.grid else resample_mask(mask, self.grid)).array.T, bool)
+        self.drawn = Region(self.mask, self.grid.spacing_mm[::-1])
         self._last: tuple[int, Prepared] | None = None
         self._shapes: dict[frozenset[str], np.ndarray] = {}
 
-    @contextmanager
-    def naming_errors(self) -> Iterator["Scan"]:
-        try:
-            self.drawn = usable_region(self.mask, self.grid.spacing_mm[::-1], self._asked)
-            yield self
-        except InputError as error:
-            raise type(error)(f"{self._names}: {error}") from None
+    def __enter__(self) -> "Scan":
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, InputError):
+            image, mask = self._inputs
+            segment = f", segment {mask.segment}" if mask.segment else ""
+            raise type(error)(f"{image.name} in {mask.name}{segment}: {error}") from None
 
     def prepared(self, frame: int) -> Prepared:
         if (last := self._last) is None or last[0] != frame:
@@ -118,7 +118,7 @@ class Scan:
         ends = np.array([(frame.values.min(), frame.values.max()) for frame in frames])
         return float(ends.min()), float(ends.max())
 
-    @cached_property
+    @property
     def settings(self) -> Settings:
         """With a binning, which is one for all frames."""
         if self._asked.bin_width or self._asked.bin_count:

@@ -111,7 +111,7 @@ def _read_regions(mask: Source, volumes: Series, label: int | None) -> list[Mask
 
 
 def _measure(volumes: Series, mask: Mask, asked: Settings, engine: str, slack: float) -> _Segment:
-    with Scan(volumes, mask, asked).naming_errors() as scan:
+    with Scan(volumes, mask, asked) as scan:
         settings, (low, high) = scan.settings, scan.extremes
         width = None if settings.bin_count else settings.bin_width
         needs_bins = any("_shape_" not in name for name in feature_names(settings))

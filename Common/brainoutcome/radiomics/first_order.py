@@ -20,7 +20,7 @@ def first_order(
     else:
         ordered, skipped = values.copy(), _NONE_SKIPPED
     ordered.sort()
-    mean = np.add.reduce(values) / len(values)  # numpy's sum, for pyradiomics' rounding in a flat region
+    mean = float(np.add.reduce(values)) / len(values)  # numpy's sum, for pyradiomics' rounding in a flat region
     return _statistics(values, ordered, skipped, low, high, mean, histogram, voxel_mm3, float(shift))
 
 

@@ -27,7 +27,11 @@ def _features(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """All but MCC, and each matrix's row sums."""
     n = pairs.shape[1]
     out, margins = np.empty((len(pairs), 24)), np.empty((len(pairs), n))
-    sums, differences = np.empty(2 * n), np.empty(n)
+    sums, differences, weights = np.empty(2 * n), np.empty(n), np.empty((5, n))
+    for k in range(n):  # of each difference in level, for Id, Idn, Idm, Idmn and InverseVariance
+        weights[0, k], weights[1, k] = 1 / (1 + k), n / (n + k)
+        weights[2, k], weights[3, k] = 1 / (1 + k * k), n * n / (n * n + k * k)
+        weights[4, k] = 1 / (k * k) if k else 0.0
     for matrix in range(pairs.shape[0]):
         margin, features = margins[matrix], out[matrix]
         for k in range(24):
@@ -56,11 +60,10 @@ def _features(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             energy += count * count
             entropy += information(count, total, log2_total)
             largest = max(largest, count)
-            last = n - 1
-            while pairs[matrix, i, np.uint64(last)] == 0:
-                last -= 1
-            for k in range(last - i):  # above the diagonal, each cell stands for its mirror too
+            for k in range(n - 1 - i):  # above the diagonal, each cell stands for its mirror too
                 count = pairs[matrix, i, np.uint64(i + k + 1)]
+                if count == 0:
+                    continue
                 sums[np.uint64(2 * i + k + 1)] += 2 * count
                 differences[np.uint64(k + 1)] += 2 * count
                 energy += 2 * count * count
@@ -77,16 +80,15 @@ def _features(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         contrast = average = difference_entropy = inverse = inverse_n = moment = moment_n = inverse_variance = 0.0
         for k in range(n):
             count = differences[k]
-            if count == 0:
-                continue
             contrast += count * k * k
             average += count * k
-            difference_entropy += information(count, total, log2_total)
-            inverse += count / (1 + k)
-            inverse_n += count * n / (n + k)
-            moment += count / (1 + k * k)
-            moment_n += count * n * n / (n * n + k * k)
-            inverse_variance += count / (k * k) if k else 0.0
+            inverse += count * weights[0, k]
+            inverse_n += count * weights[1, k]
+            moment += count * weights[2, k]
+            moment_n += count * weights[3, k]
+            inverse_variance += count * weights[4, k]
+        for k in range(n):
+            difference_entropy += information(differences[k], total, log2_total)
         spread = 0.0
         for k in range(n):
             spread += differences[k] * (k - average / total) ** 2

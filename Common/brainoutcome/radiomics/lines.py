@@ -43,6 +43,9 @@ def _count(
     # With few levels, neighbours wait on each other's count in one cell, unless they take turns at four tables.
     copies = 4 if n <= 16 and where.size > 8 * size else 1
     table, cells, same = np.empty(copies * size, np.uint32), np.empty(BLOCK, np.uint32), np.empty(BLOCK, np.uint16)
+    turns = np.empty(BLOCK, np.uint32)
+    for t in range(BLOCK):
+        turns[t] = (t & copies - 1) * size
     pairs, runs = np.empty((steps.size, n, n)), np.zeros((steps.size, n, longest))
     for direction in range(steps.size):
         step = steps[direction]
@@ -57,7 +60,7 @@ def _count(
             # Comparisons stay in a loop that is vectorised. Elsewhere they would be unpredictable branches.
             for t in range(span):
                 level, other = here[t], before[t]
-                cells[t] = level * width + (n if level == other else other) + (np.uint32(t) & copies - 1) * size
+                cells[t] = level * width + (n if level == other else other) + turns[t]
                 same[t] = 0xFFFF if level == other else 0
             if step == 1:
                 run = np.int64(length_before[0])

@@ -17,7 +17,7 @@ class TooSmallError(InputError):
     """A region in which texture means nothing."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Prepared:
     image: np.ndarray  # NaN where it has no value, which is never in the region
     region: Region
@@ -30,8 +30,7 @@ class Prepared:
         return without_gaps(self.image, self.region.spacing_mm)
 
 
-def usable_region(mask: np.ndarray, spacing_mm: np.ndarray, settings: Settings) -> Region:
-    region = Region(mask, spacing_mm)
+def _usable(region: Region, settings: Settings) -> Region:
     if region.voxels <= max(settings.minimum_size, 1):
         raise TooSmallError(
             f"the region has {region.voxels} voxels with a value, too few for texture (more than {settings.minimum_size} "
@@ -47,15 +46,15 @@ def usable_region(mask: np.ndarray, spacing_mm: np.ndarray, settings: Settings) 
 
 def prepare(image: np.ndarray, mask: np.ndarray, drawn: Region, grid: Grid, settings: Settings) -> Prepared:
     """`drawn` is the region of `mask`, and is kept wherever the settings and the frame allow."""
-    region, spacing_mm, values = drawn, drawn.spacing_mm, drawn.values(image)
+    region, spacing_mm, values = _usable(drawn, settings), drawn.spacing_mm, drawn.values(image)
     if np.count_nonzero(np.isfinite(values)) < len(values):
         mask = mask & np.isfinite(image)
-        region = usable_region(mask, spacing_mm, settings)
+        region = _usable(Region(mask, spacing_mm), settings)
     if settings.normalize:
         image = normalized(image, settings)
     if settings.resampled_spacing_mm and settings.interpolator:
         image, mask, spacing_mm = _resampled(image, mask, region, grid, settings)
-        region = usable_region(mask, spacing_mm, settings)
+        region = _usable(Region(mask, spacing_mm), settings)
     elif settings.pre_crop:
         box = widened(region.box, settings.pad_distance, mask.shape)
         image, mask = image[box], mask[box]
@@ -63,7 +62,7 @@ def prepare(image: np.ndarray, mask: np.ndarray, drawn: Region, grid: Grid, sett
     if settings.resegment_range is None:
         unchanged = region is drawn and not settings.normalize
         return Prepared(image, region, values if unchanged else region.values(image), region.mask)
-    region = usable_region(mask & _in_range(image, region, settings), spacing_mm, settings)
+    region = _usable(Region(mask & _in_range(image, region, settings), spacing_mm), settings)
     return Prepared(image, region, region.values(image), region.mask if settings.resegment_shape else mask[region.box])
 
 

@@ -62,7 +62,7 @@ class Region:
             rows, columns = rows + 2 * margin, columns + 2 * margin
             size, strides = (slices + 2 * margin) * rows * columns, (rows * columns, columns, 1)
             where, blocks = np.empty(self.voxels + 1, np.uint32), np.empty(size // BLOCK + 2, np.int64)
-            count = _list_voxels(self.mask.view(np.uint8), strides[0], columns, where, blocks)
+            count = _list_voxels(self.mask, strides[0], columns, where, blocks)
             self._layouts[margin] = Layout(size, np.array(strides), margin * sum(strides), where[:-1], blocks[:count])
         return self._layouts[margin]
 
@@ -101,7 +101,7 @@ def _survey(mask: np.ndarray) -> tuple[Box, int]:
     """The mask's box and its count of voxels."""
     turn = 1 if mask.flags.c_contiguous else -1
     stored = np.ascontiguousarray(mask if turn == 1 else mask.T)
-    k0, k1, j0, j1, i0, i1, voxels = _extents(stored.view(np.uint8))
+    k0, k1, j0, j1, i0, i1, voxels = _extents(stored)
     return (slice(k0, k1), slice(j0, j1), slice(i0, i1))[::turn], voxels
 
 
@@ -113,7 +113,7 @@ def _extents(mask: np.ndarray) -> tuple[int, int, int, int, int, int, int]:
         for j in range(mask.shape[1]):
             count = np.uint32(0)
             for i in range(mask.shape[2]):
-                count = np.uint32(count + (mask[k, j, i] != 0))
+                count = np.uint32(count + mask[k, j, i])
             if count:
                 voxels += count
                 k0, k1, j0, j1 = min(k0, k), k + 1, min(j0, j), max(j1, j + 1)
@@ -131,7 +131,7 @@ def _list_voxels(mask: np.ndarray, plane: int, row: int, where: np.ndarray, bloc
         for j in range(mask.shape[1]):
             for i in range(mask.shape[2]):
                 where[voxels] = k * plane + j * row + i
-                voxels += np.uint64(mask[k, j, i] != 0)
+                voxels += np.uint64(mask[k, j, i])
     count = start = 0
     while start < where.size - 1:
         blocks[count] = start

@@ -10,50 +10,52 @@ from brainoutcome.radiomics.kernels import information, summing_kernel
 @summing_kernel
 def size_features(tables: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """A row of features for each (level, size) table of counts. `sizes` is what its columns stand for."""
-    out, by_level, by_size = np.zeros((len(tables), 16)), np.empty(tables.shape[1]), np.empty(sizes.size)
+    n = tables.shape[1]
+    out, by_level, by_size, inverse = np.zeros((len(tables), 16)), np.empty(n), np.empty(sizes.size), np.empty(n)
+    for i in range(n):
+        inverse[i] = 1 / (i + 1.0) ** 2
     for table in range(tables.shape[0]):
         features = out[table]
+        total = size_sum = level_sum = 0.0
         for j in range(sizes.size):
-            by_size[j] = 0.0
-        total = level_sum = size_sum = 0.0
-        for i in range(by_level.size):
-            row_sum = 0.0
-            for j in range(sizes.size):
-                row_sum += tables[table, i, j]
-                by_size[j] += tables[table, i, j]
-            by_level[i] = row_sum
-            total += row_sum
-            level_sum += row_sum * (i + 1)
-        used = sizes.size
-        while used and by_size[used - 1] == 0:
-            used -= 1
-        for j in range(used):
-            size_sum += by_size[j] * sizes[j]
-        for j in range(used):
-            features[0] += by_size[j] / (sizes[j] * sizes[j])
-            features[1] += by_size[j] * sizes[j] * sizes[j]
+            column_sum = 0.0
+            for i in range(n):
+                column_sum += tables[table, i, j]
+            by_size[j] = column_sum
+            total += column_sum
+            size_sum += column_sum * sizes[j]
+        for i in range(n):
+            by_level[i] = 0.0
+        log2_total = math.log2(total)
+        for j in range(sizes.size):
+            if by_size[j] == 0:
+                continue
+            low = high = entropy = 0.0
+            for i in range(n):
+                count = tables[table, i, j]
+                by_level[i] += count
+                low += count * inverse[i]
+                high += count * (i + 1.0) ** 2
+                entropy += information(count, total, log2_total)
+            square = sizes[j] * sizes[j]
+            features[0] += by_size[j] / square
+            features[1] += by_size[j] * square
             features[2] += by_size[j] * by_size[j]
             features[4] += by_size[j] * (sizes[j] - size_sum / total) ** 2
-        log2_total = math.log2(total)
-        for i in range(by_level.size):
-            if by_level[i] == 0:
-                continue
-            small = large = entropy = 0.0
-            for j in range(used):
-                count = tables[table, i, j]
-                small += count / (sizes[j] * sizes[j])
-                large += count * sizes[j] * sizes[j]
-                entropy += information(count, total, log2_total)
-            square = (i + 1.0) * (i + 1.0)
-            features[5] += by_level[i] / square
-            features[6] += by_level[i] * square
-            features[7] += by_level[i] * by_level[i]
-            features[8] += by_level[i] * (i + 1 - level_sum / total) ** 2
-            features[9] += small / square
-            features[10] += small * square
-            features[11] += large / square
-            features[12] += large * square
+            features[5] += low
+            features[6] += high
+            features[9] += low / square
+            features[10] += high / square
+            features[11] += low * square
+            features[12] += high * square
             features[13] += entropy
+        squares = variance = 0.0
+        for i in range(n):
+            level_sum += by_level[i] * (i + 1)
+            squares += by_level[i] * by_level[i]
+        for i in range(n):
+            variance += by_level[i] * (i + 1 - level_sum / total) ** 2
+        features[7], features[8] = squares, variance
         for k in range(14):
             features[k] /= total
         features[3], features[14], features[15] = features[2] / total, features[7] / total, total / size_sum

@@ -29,9 +29,9 @@ def intensity_features(values: np.ndarray, region: Region, wanted: Wanted, setti
     """The classes in `wanted`, from the region's values."""
     precision = np.float32 if values.dtype == np.float32 else np.float64
     known = values = values.astype(np.float64, copy=False)
-    low, high = values[values.argmin()], values[values.argmax()]
+    low, high = values.item(values.argmin()), values.item(values.argmax())
     if math.isnan(low) and len(known := values[~np.isnan(values)]):
-        low, high = known.min(), known.max()
+        low, high = float(known.min()), float(known.max())
     if not math.isfinite(high - low):
         return {family: np.full(len(CLASSES[family]), np.nan) for family in wanted}
     found, histogram = {}, _NO_HISTOGRAM
