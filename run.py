@@ -7,6 +7,7 @@ python3 run.py check      ruff, mypy and the import rules
 
 import hashlib
 import os
+import shutil
 import subprocess
 import sys
 import venv
@@ -37,6 +38,13 @@ def install(name: str, *arguments: str) -> None:
     stamp.write_text(digest)
 
 
+def install_pyradiomics() -> None:
+    """The reference for our features has no wheels, and its source builds up to Python 3.11 only."""
+    if sys.version_info < (3, 12) and shutil.which("cc"):
+        install("pyradiomics-needs", "--group", "pyradiomics")
+        install("pyradiomics", "--no-build-isolation", "--no-deps", "pyradiomics==3.0.1")
+
+
 def check() -> None:
     sources = ["Common", "benchmarks", "run.py", *(path.parent.name for path in ROOT.glob("*/Resources"))]
     call("ruff", "check")
@@ -52,6 +60,7 @@ def main(arguments: list[str]) -> None:
         return
     install("dev", "--editable", ".[all]", "--group", "dev")
     if arguments[0] == "test":
+        install_pyradiomics()
         call("pytest", *arguments[1:])
     else:
         check()

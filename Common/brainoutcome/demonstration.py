@@ -10,6 +10,7 @@ COMMAND = "demo"
 TASKS = [
     "tissue_fate",
     "perfusion",
+    "radiomics",
     "thrombolysis",
     "screening",
 ]

@@ -13,6 +13,7 @@ from brainoutcome.radiomics.extraction import extract
 from brainoutcome.radiomics.params import read_params, to_params
 from brainoutcome.radiomics.plan import feature_names
 from brainoutcome.radiomics.settings import ALL_FILTERS, Settings
+from brainoutcome.radiomics.slicer_tables import from_slicer_radiomics
 from brainoutcome.results import PathLike, Result
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "demo",
     "extract",
     "feature_names",
+    "from_slicer_radiomics",
     "glcm_by_direction",
     "read_params",
     "to_params",
