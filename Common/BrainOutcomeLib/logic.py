@@ -1,0 +1,113 @@
+"""Calling any library function with nodes for files, and the base of every module's logic."""
+
+import html
+import tempfile
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar
+
+import slicer
+from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
+
+from BrainOutcomeLib import packages
+from BrainOutcomeLib.child import Job
+from BrainOutcomeLib.errors import OPTION, Cancelled, InputError, JobError, reworded
+from BrainOutcomeLib.scene.arguments import export, inputsOf, joined, nodeOf, optionsOf
+from BrainOutcomeLib.scene.outputs import Outputs
+from BrainOutcomeLib.scene.results import EDITED, Call, Result
+from BrainOutcomeLib.worker import worker
+
+# What a job's `deliver` gets: the function's value, its result folder, and a way to reword its messages.
+Deliver = Callable[[Any, Path, Callable[[str], str]], Any]
+
+
+class Logic(ScriptedLoadableModuleLogic):
+    """A module's logic sets the class attributes, and has a method for each command that calls `start(...).wait()`."""
+
+    warmModules: ClassVar[tuple[str, ...]] = ()  # what the child imports when the panel opens
+    controls: ClassVar[Mapping[str, str]] = {}  # the panel's label for each keyword, for messages
+
+    def start(self, function: str, outputs: Outputs, arguments: Mapping[str, Any], extras: tuple[str, ...] = ()) -> Job:
+        """Run a command such as "tissue_fate.predict". The job's value is a new `Result` in the scene.
+
+        An `out` among the arguments also keeps the result's folder.
+        """
+        call = Call.of(function, arguments)
+
+        def deliver(values: dict[str, Any], folder: Path, reword: Callable[[str], str]) -> Result:
+            if not all(slicer.mrmlScene.IsNodePresent(nodeOf(source)) for source in call.inputs.values()):
+                raise Cancelled("An input was deleted while the job ran.")
+            result = Result.create(slicer.mrmlScene, call, outputs)
+            result.record.SetParameter("module", self.moduleName)
+            result.fill(folder, *self._inPanelWords(values, folder, reword), call.options)
+            self.decorate(result)
+            return result
+
+        return self._submit(function, arguments, deliver, extras, writes=True)
+
+    def startUpdate(self, result: Result, options: Mapping[str, Any] | None = None, corrected: bool = True) -> Job:
+        """Run `result`'s command again into the same nodes, with the user's corrections unless `corrected` is False."""
+        if (reason := result.staleness()) not in ("", EDITED):
+            raise InputError(f"{reason} Run the module again.")
+        options = result.options if options is None else dict(options)
+        corrections, before = result.corrections() if corrected else {}, result.segmentFingerprints()
+
+        def deliver(values: dict[str, Any], folder: Path, reword: Callable[[str], str]) -> Result:
+            if not slicer.mrmlScene.IsNodePresent(result.record) or not result.segmentsAre(before):
+                raise Cancelled("A segment was changed while the job ran.")
+            result.fill(folder, *self._inPanelWords(values, folder, reword), options, kept=corrections)
+            return result
+
+        return self._submit(result.function, joined(result.inputs, options) | corrections, deliver, writes=True)
+
+    def update(self, result: Result) -> Result:
+        """Make the values, table and report follow edited segments, and block until they do."""
+        return self.startUpdate(result).wait()
+
+    def startCall(self, function: str, arguments: Mapping[str, Any], extras: tuple[str, ...] = ()) -> Job:
+        """Run a function that writes no folder. The job's value is what it returns, in JSON's types."""
+        return self._submit(function, arguments, lambda value, folder, reword: value, extras)
+
+    def find(self, function: str, arguments: Mapping[str, Any]) -> Result | None:
+        """The newest result of `function` on the same nodes, whatever its options and whether or not it is current."""
+        inputs, options = inputsOf(arguments), optionsOf(arguments)
+        results = (result for result in reversed(Result.all(slicer.mrmlScene)) if result.function == function)
+        # With no node to go by, the options are the inputs.
+        return next((r for r in results if r.inputs == inputs and (inputs or r.options == options)), None)
+
+    def decorate(self, result: Result) -> None:
+        """Give a new result's nodes their look. The views are left alone, as a batch run wants."""
+
+    def _submit(
+        self,
+        function: str,
+        arguments: Mapping[str, Any],
+        deliver: Deliver,
+        extras: tuple[str, ...] = (),
+        writes: bool = False,
+    ) -> Job:
+        if not packages.isInstalled(extras):
+            raise JobError(
+                "BrainOutcome's Python packages are not installed, or are out of date. Press Apply in its panel, or "
+                f"run: import BrainOutcomeLib; BrainOutcomeLib.install({list(extras) if extras else ''})"
+            )
+        scratch = tempfile.TemporaryDirectory(prefix="brainoutcome-", ignore_cleanup_errors=True)  # for this user only
+        try:
+            folder = Path(scratch.name).resolve()
+            exported = export(arguments, folder)
+        except BaseException:
+            scratch.cleanup()
+            raise
+        out = Path(arguments.get("out") or folder / "result").expanduser().resolve()
+        given = exported.arguments | ({"out": str(out)} if writes else {})
+        reword = partial(reworded, names=exported.names, controls=self.controls)
+        job = worker().submit(function, given, folder, lambda value: deliver(value, out, reword), reword)
+        return job.then(lambda _: scratch.cleanup())
+
+    def _inPanelWords(self, values: dict[str, Any], folder: Path, reword: Callable[[str], str]) -> tuple[Any, str]:
+        """The values and the report, with warnings that speak of controls. The report is given no node's name."""
+        report, warnings = (folder / "report.html").read_text(encoding="utf-8"), values.get("warnings", [])
+        options = {match[0] for warning in warnings for match in OPTION.finditer(warning)}
+        report = OPTION.sub(lambda match: html.escape(reword(match[0])) if match[0] in options else match[0], report)
+        return values | ({"warnings": [*map(reword, warnings)]} if warnings else {}), report

@@ -1,0 +1,110 @@
+"""Showing a result: four linked slice views of our own, centred on the finding, and Segment Editor."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import slicer
+
+from BrainOutcomeLib.scene.outputs import LEGEND
+from BrainOutcomeLib.scene.results import Result
+from BrainOutcomeLib.scene.segments import Segment, allowOverlap
+from BrainOutcomeLib.scene.volumes import nodesOf, shownNode
+from BrainOutcomeLib.scene.voxels import Node
+
+LAYOUT_ID = 7301
+_NAMES = [f"BrainOutcome{number}" for number in range(1, 5)]
+
+
+@dataclass(frozen=True)
+class View:
+    background: Node | None
+    overlay: Node | None = None
+    orientation: str = "Axial"
+    opacity: float = 0.6
+
+
+def registerLayout() -> None:
+    """At start-up, so that a scene saved in this layout opens in it."""
+    manager = slicer.app.layoutManager()
+    layouts = manager.layoutLogic().GetLayoutNode() if manager else None
+    if layouts is None or layouts.IsLayoutDescription(LAYOUT_ID):
+        return
+    views = [
+        f'<item><view class="vtkMRMLSliceNode" singletontag="{name}">'
+        '<property name="orientation" action="default">Axial</property>'
+        f'<property name="viewlabel" action="default">{name[-1]}</property>'
+        '<property name="viewcolor" action="default">#8c99a6</property>'
+        '<property name="viewgroup" action="default">73</property></view></item>'
+        for name in _NAMES
+    ]
+    rows = (f'<item><layout type="horizontal">{"".join(row)}</layout></item>' for row in (views[:2], views[2:]))
+    layouts.AddLayoutDescription(LAYOUT_ID, f'<layout type="vertical">{"".join(rows)}</layout>')
+
+
+def show(views: Sequence[View], centreMm: Sequence[float] | None = None) -> None:
+    """Fill our four views, in the planes of the first one's scan. Slicer's usual views get that scan too."""
+    manager = slicer.app.layoutManager()
+    first = shownNode(views[0].background) if views[0].background else None
+    if manager is None or first is None:
+        return
+    registerLayout()
+    manager.setLayout(LAYOUT_ID)
+    slicer.app.processEvents(1)  # lays the views out, without taking the user's input
+    chosen = dict(zip(_NAMES, views, strict=True))
+    logics = {name: manager.sliceWidget(name).sliceLogic() for name in manager.sliceViewNames()}
+    for name, logic in logics.items():
+        view, composite, plane = chosen.get(name, View(first)), logic.GetSliceCompositeNode(), logic.GetSliceNode()
+        background = shownNode(view.background) if view.background else None
+        composite.SetBackgroundVolumeID((background or first).GetID())
+        composite.SetForegroundVolumeID(view.overlay.GetID() if view.overlay else None)
+        if name in chosen:
+            composite.SetForegroundOpacity(view.opacity)
+            composite.SetLinkedControl(True)
+            composite.SetHotLinkedControl(True)
+            plane.SetOrientation(view.orientation)
+            plane.RotateToVolumePlane(first)
+        logic.FitSliceToVolume(first, *plane.GetDimensions()[:2])
+        if centreMm:
+            plane.JumpSliceByOffsetting(*centreMm)
+        logic.SnapSliceOffsetToIJK()
+        if view.overlay and view.overlay.GetAttribute(LEGEND):
+            addLegend(view.overlay)
+
+
+def addLegend(volume: Node) -> None:
+    colours = slicer.modules.colors.logic()
+    if colours.GetColorLegendDisplayNode(volume) is None:
+        legend = colours.AddDefaultColorLegendDisplayNode(volume)
+        legend.SetTitleText(volume.GetAttribute(LEGEND))
+        legend.SetLabelFormat("%.3g")
+        legend.SetSize(0.12, 0.45)
+        legend.SetPosition(0.97, 0.5)
+        for text in (legend.GetTitleTextProperty(), legend.GetLabelTextProperty()):
+            text.SetFontFamilyToArial()
+            text.SetFontSize(6)
+
+
+def showOnly(shown: Result | None, function: str) -> None:
+    """Hide the segments and overlays of `function`'s other results, so that none lies over another patient's scan."""
+    for result in Result.all(slicer.mrmlScene):
+        if result.function != function:
+            continue
+        if segmentation := result.nodes.get("segmentation"):
+            segmentation.SetDisplayVisibility(result == shown)
+        ids = [node.GetID() for node in result.nodes] if result != shown else []
+        for composite in nodesOf(slicer.mrmlScene, "vtkMRMLSliceCompositeNode"):
+            if composite.GetForegroundVolumeID() in ids:
+                composite.SetForegroundVolumeID(None)
+
+
+def edit(segment: Segment, source: Node) -> None:
+    """Open Segment Editor on the segment, with `source` as the image that its effects read."""
+    slicer.util.selectModule("SegmentEditor")
+    editor = slicer.util.getModuleWidget("SegmentEditor").editor
+    # Choosing a source volume would otherwise put it into every view.
+    automatic, editor.autoShowSourceVolumeNode = editor.autoShowSourceVolumeNode, False
+    editor.setSegmentationNode(segment.node)
+    editor.setSourceVolumeNode(shownNode(source))
+    editor.autoShowSourceVolumeNode = automatic
+    editor.setCurrentSegmentID(segment.id)
+    allowOverlap(editor.mrmlSegmentEditorNode())
