@@ -21,12 +21,14 @@ class Levels(NamedTuple):
     histogram: np.ndarray  # voxels at level 1, 2, ... up to the highest that occurs
 
 
+def is_small_valued(low: float, high: float) -> bool:
+    """As Ktrans, rCBV and most ADC maps are, beside the usual width."""
+    return max(high - low, abs(low), abs(high)) < 2 * USUAL_WIDTH
+
+
 def usual_width_fits(low: float, high: float) -> bool:
-    """False for maps such as Ktrans, ADC and rCBV, and where a filter's gain could take the levels past the limit."""
-    span = high - low
-    if span == 0:
-        return True
-    return USUAL_WIDTH <= span <= 1000 * USUAL_WIDTH and max(span, abs(low), abs(high)) >= 2 * USUAL_WIDTH
+    """Up to 1,000 levels, so that a filter's gain does not take them past the limit."""
+    return low == high or (USUAL_WIDTH <= high - low <= 1000 * USUAL_WIDTH and not is_small_valued(low, high))
 
 
 def bin_edges(low: np.floating, high: np.floating, width: float | None, count: int | None) -> np.ndarray:
@@ -66,7 +68,7 @@ def _digitize(
     for n in range(values.size):
         value = values[n]
         if value == value:
-            index = np.uint64(max(min(np.int64((value - origin) * scale), last), 0))
+            index = np.uint64(max(min(int((value - origin) * scale), last), 0))
             while value >= edges[index + one] and index < last:
                 index += one
             while value < edges[index] and index:

@@ -10,6 +10,7 @@ from brainoutcome import progress
 from brainoutcome.compiled import cores, in_threads
 from brainoutcome.errors import InputError
 from brainoutcome.images import Grid, Image, Mask, Series, resample_mask
+from brainoutcome.images.resampling import place_mask
 from brainoutcome.radiomics.binning import FALLBACK_COUNT, USUAL_WIDTH, usual_width_fits
 from brainoutcome.radiomics.filters import filtered
 from brainoutcome.radiomics.glcm import glcm_features
@@ -89,10 +90,12 @@ class Scan:
     def __init__(self, image: Image | Series, mask: Mask, settings: Settings) -> None:
         self._inputs, self._asked = (image, mask), checked(settings)
         frames, self.grid = image.array if isinstance(image, Series) else image.array[np.newaxis], image.grid
+        mask = mask if mask.grid is image.grid else place_mask(mask, image)
         if settings.standard_axes:
             frames, self.grid = _in_standard_axes(frames, self.grid)
+            mask = resample_mask(mask, self.grid)
         self.frames = frames.transpose(0, 3, 2, 1)
-        self.mask = np.asarray((mask if mask.grid is self.grid else resample_mask(mask, self.grid)).array.T, bool)
+        self.mask = np.asarray(mask.array.T, bool)
         self.drawn = Region(self.mask, self.grid.spacing_mm[::-1])
         self._last: tuple[int, Prepared] | None = None
         self._shapes: dict[frozenset[str], np.ndarray] = {}
@@ -108,7 +111,10 @@ class Scan:
 
     def prepared(self, frame: int) -> Prepared:
         if (last := self._last) is None or last[0] != frame:
-            last = self._last = frame, prepare(self.frames[frame], self.mask, self.drawn, self.grid, self._asked)
+            try:
+                last = self._last = frame, prepare(self.frames[frame], self.mask, self.drawn, self.grid, self._asked)
+            except InputError as error:
+                raise type(error)(f"in frame {frame}, {error}" if len(self.frames) > 1 else error) from None
         return last[1]
 
     @cached_property

@@ -7,10 +7,10 @@ import numpy as np
 
 from brainoutcome import progress
 from brainoutcome.errors import InputError
-from brainoutcome.images import Mask, Series, Source, read_masks
+from brainoutcome.images import Grid, Mask, Series, Source, read_masks
 from brainoutcome.images.reading import read_volumes
 from brainoutcome.radiomics import peer
-from brainoutcome.radiomics.binning import USUAL_WIDTH
+from brainoutcome.radiomics.binning import USUAL_WIDTH, is_small_valued
 from brainoutcome.radiomics.engine import Features, Scan
 from brainoutcome.radiomics.params import Params, checked, read_params, to_params
 from brainoutcome.radiomics.plan import feature_names
@@ -22,8 +22,6 @@ from brainoutcome.tables import Sheet
 
 COMMAND = "radiomics"
 ENGINES = ("brainoutcome", "pyradiomics")
-# A study's parameter file may leave a uniform lesion with one grey level. This many times wider, it is in another unit.
-PROTOCOL_SLACK = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,11 +53,12 @@ def extract(
     settings = _settings(params, all_filters, bin_width, bin_count, standard_axes)
     volumes = read_volumes(image, dtype=None)
     masks = _read_regions(mask, volumes, settings.label)
-    segments, too_small = [], []
+    segments: list[_Segment] = []
+    too_small: list[str] = []
     for done, region in enumerate(masks):
         with progress.part(done / len(masks), (done + 1) / len(masks)):
             try:
-                segments.append(_measure(volumes, region, settings, engine, 1 if bin_width else PROTOCOL_SLACK))
+                segments.append(_measure(volumes, region, settings, engine, bin_width is not None))
             except TooSmallError:
                 if len(too_small) == len(masks) - 1:
                     raise
@@ -83,6 +82,7 @@ def extract(
         "rows": len(rows),
         "missing_voxels": sum(segment.summary["missing_voxels"] for segment in segments),
         "segments": [segment.summary for segment in segments],
+        "axes": "LPS" if settings.standard_axes else _axis_codes(volumes.grid),
         "params": to_params(settings),
         "warnings": warnings,
     }
@@ -102,6 +102,12 @@ def _settings(
     return checked(replace(settings, image_types=kinds, standard_axes=standard_axes or settings.standard_axes))
 
 
+def _axis_codes(grid: Grid) -> str:
+    """Where each of the file's axes mainly runs, as in LPS."""
+    steps = grid.affine[:3, :3].T
+    return "".join(("LPI", "RAS")[int(step[axis] > 0)][axis] for step in steps for axis in [np.abs(step).argmax()])
+
+
 def _read_regions(mask: Source, volumes: Series, label: int | None) -> list[Mask]:
     masks = read_masks(mask, volumes)
     # Nearly every parameter file says `label: 1`, which then means the one region of a 0/255 mask too.
@@ -110,15 +116,17 @@ def _read_regions(mask: Source, volumes: Series, label: int | None) -> list[Mask
     return read_masks(mask, volumes, label)
 
 
-def _measure(volumes: Series, mask: Mask, asked: Settings, engine: str, slack: float) -> _Segment:
+def _measure(volumes: Series, mask: Mask, asked: Settings, engine: str, width_is_option: bool) -> _Segment:
     with Scan(volumes, mask, asked) as scan:
         settings, (low, high) = scan.settings, scan.extremes
         width = None if settings.bin_count else settings.bin_width
         needs_bins = any("_shape_" not in name for name in feature_names(settings))
-        if needs_bins and width and 0 < (high - low) * slack < width:
+        too_wide = needs_bins and width is not None and 0 < high - low < width
+        # A study's parameter file may leave a uniform lesion with one grey level, but not a map in a small unit.
+        if too_wide and (width_is_option or is_small_valued(low, high)):
             raise InputError(
                 f"values run from {low:g} to {high:g}, so a bin width of {width:g} leaves no texture. "
-                f"Choose a --bin-width near {(high - low) / 32:.1g}, or set none."
+                f"Choose a --bin-width near {(high - low) / 32:.3g}, or set none."
             )
         features = peer.compute_with_pyradiomics(scan) if engine == "pyradiomics" else scan.features()
     missing = sum(int(np.count_nonzero(~np.isfinite(scan.drawn.values(frame)))) for frame in scan.frames)
@@ -127,7 +135,7 @@ def _measure(volumes: Series, mask: Mask, asked: Settings, engine: str, slack: f
         (missing, f"{missing:,} voxels of the region have no value (NaN or infinity), and were left out."),
         (undefined, f"{undefined:,} features are undefined for this image, and are empty in the table."),
         (low == high, "The region has one value throughout, so its texture features say nothing."),
-        (needs_bins and width and 0 < high - low < width, "The bin width exceeds the range of the region's values."),
+        (too_wide, "The bin width exceeds the range of the region's values."),
         (
             needs_bins and settings.bin_count != asked.bin_count,
             f"Values run from {low:g} to {high:g}, which the usual bin width of {USUAL_WIDTH:g} does not fit, so "

@@ -1,13 +1,17 @@
 """What the compiled loops share."""
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numba import njit
 
-kernel = njit(cache=True, nogil=True, error_model="numpy")
+Compiler = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+kernel: Compiler = njit(cache=True, nogil=True, error_model="numpy")
 # For sums whose order is free. Filters keep a strict order, since a last bit can move a voxel to another bin.
-summing_kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
+summing_kernel: Compiler = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
 
 _LOG2 = np.log2(np.maximum(np.arange(4096), 1))
 

@@ -80,7 +80,7 @@ def _count(
             for j in range(i):
                 count = table[np.uint64(row + j + 1)] + table[np.uint64((j + 1) * width + i + 1)]
                 pairs[direction, i, j] = pairs[direction, j, i] = np.int64(count)
-            continued, length = 0, 1
+            continued, length = np.int64(0), 1
             while table[row + n + length]:
                 longer = np.int64(table[row + n + length])
                 runs[direction, i, length] = longer - np.int64(table[row + n + length + 1])

@@ -54,9 +54,9 @@ def _count(
             dependence[np.uint64(row + alike[offset])] += 1
             differences[np.uint64(row + inside[offset])] += abs(level * inside[offset] - np.int64(totals[offset]))
     table = np.zeros((1, levels, width))
-    for level in range(levels):
+    for i in range(levels):
         for count in range(width):
-            table[0, level, count] = dependence[level * width + count]
+            table[0, i, count] = dependence[i * width + count]
     return table, differences
 
 

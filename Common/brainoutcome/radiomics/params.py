@@ -209,7 +209,7 @@ def _fields(entries: Mapping[str, Any]) -> dict[str, Any]:
 
 def _scalar(value: Any) -> Any:
     """PyYAML takes 1e-3 for text, where pyradiomics' reader takes it for a number."""
-    if isinstance(value, str):
+    if isinstance(value, str) and not value.isalpha():
         with suppress(ValueError):
             return float(value)
     return value

@@ -33,8 +33,8 @@ class Prepared:
 def _usable(region: Region, settings: Settings) -> Region:
     if region.voxels <= max(settings.minimum_size, 1):
         raise TooSmallError(
-            f"the region has {region.voxels} voxels with a value, too few for texture (more than {settings.minimum_size} "
-            "are needed). Draw a larger one."
+            f"the region has {region.voxels} voxels with a value, too few for texture "
+            f"(more than {settings.minimum_size} are needed). Draw a larger one."
         )
     if 3 - region.mask.shape.count(1) < settings.minimum_dimensions:
         raise TooSmallError(
@@ -76,13 +76,14 @@ def without_gaps(image: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
 
 
 def normalized(image: np.ndarray, settings: Settings) -> np.ndarray:
-    """Z-scores over the whole image."""
-    known = image[np.isfinite(image)].astype(np.float64)
-    if not (deviation := known.std(ddof=1)):
-        raise InputError(
-            "the image has one value throughout, and cannot be normalised. Check that it is the right one."
-        )
-    scores = (image.astype(np.float64) - known.mean()) / deviation
+    """Z-scores over the whole image, from ITK, whose rounding pyradiomics has."""
+    import SimpleITK as sitk
+
+    known = np.isfinite(image)
+    values, scores = image[known], np.full(image.shape, np.nan)
+    if values.min() == values.max():
+        raise InputError("the image has one value throughout, and cannot be normalised. Check the file.")
+    scores[known] = sitk.GetArrayFromImage(sitk.Normalize(sitk.GetImageFromArray(values[np.newaxis])))[0]
     if settings.remove_outliers is not None:
         scores = scores.clip(-settings.remove_outliers, settings.remove_outliers)
     return scores * settings.normalize_scale

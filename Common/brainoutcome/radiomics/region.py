@@ -106,9 +106,10 @@ def _survey(mask: np.ndarray) -> tuple[Box, int]:
 
 
 @kernel
-def _extents(mask: np.ndarray) -> tuple[int, int, int, int, int, int, int]:
+def _extents(mask: np.ndarray) -> tuple[int, int, int, int, int, int, np.int64]:
     k0, j0, i0 = mask.shape
-    k1 = j1 = i1 = voxels = 0
+    k1 = j1 = i1 = 0
+    voxels = np.int64(0)
     for k in range(mask.shape[0]):
         for j in range(mask.shape[1]):
             count = np.uint32(0)

@@ -22,7 +22,8 @@ def features_report(values: Mapping[str, Any], features: Sequence[Features]) -> 
         )
         for segment in segments
     ]
-    settings = [("Engine", values["engine"]), ("Image types", ", ".join(params["imageType"]))]
+    settings = [("Engine", values["engine"]), ("Axes", values["axes"])]
+    settings += [("Image types", ", ".join(params["imageType"]))]
     settings += [(key, json.dumps(value)) for key, value in params["setting"].items()]
     settings += [(kind, json.dumps(own)) for kind, own in params["imageType"].items() if own]
     blocks: list[Block] = [

@@ -34,7 +34,8 @@ def intensity_features(values: np.ndarray, region: Region, wanted: Wanted, setti
         low, high = float(known.min()), float(known.max())
     if not math.isfinite(high - low):
         return {family: np.full(len(CLASSES[family]), np.nan) for family in wanted}
-    found, histogram = {}, _NO_HISTOGRAM
+    found: Found = {}
+    histogram = _NO_HISTOGRAM
     if len(wanted) > 1 or "firstorder" not in wanted or not wanted["firstorder"].isdisjoint(("Entropy", "Uniformity")):
         levels = binned(values, precision(low), precision(high), region, settings)
         histogram = levels.histogram
