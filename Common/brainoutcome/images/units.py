@@ -17,6 +17,15 @@ BRAIN_ADC = (550, 1500)
 TMAX_UNITS = {"s": 1.0, "ds": 0.1, "ms": 0.001}
 _TMAX_SPELLINGS = {"sec": "s", "second": "s", "seconds": "s", "tenths": "ds", "0.1 s": "ds", "milliseconds": "ms"}
 
+KTRANS_UNITS = {"1/min": 1.0, "1e-3/min": 0.001, "1/s": 60.0}
+_KTRANS_SPELLINGS = {
+    **dict.fromkeys(("/min", "min-1", "min^-1", "per minute", "per-minute"), "1/min"),
+    **dict.fromkeys(("x1000", "x 1000", "1/1000/min", "10-3/min", "10^-3/min"), "1e-3/min"),
+    **dict.fromkeys(("/s", "s-1", "s^-1", "per second"), "1/s"),
+}
+# The 90th percentile of an enhancing lesion, as stored. Between the two, either unit is unusual but possible.
+_LESION_KTRANS = {"1/min": (0.005, 2.5), "1e-3/min": (10, 5000)}
+
 
 def adc_in_standard_unit(adc: Image, brain: np.ndarray) -> tuple[Image, str]:
     """The map in 1e-6 mm2/s, and the unit that it was stored in. `brain` is a mask on its grid."""
@@ -56,6 +65,27 @@ def tmax_in_seconds(tmax: Image, brain: np.ndarray, unit: str | None = None) -> 
         )
     [(found, factor)] = fitting.items()
     return _scaled(tmax, factor, "s"), found
+
+
+def ktrans_per_minute(ktrans: Image, lesion: np.ndarray, unit: str | None = None) -> tuple[Image, str]:
+    """The map per minute, and the unit that it was stored in. `lesion` is a mask on its grid."""
+    remedy = "Check that it is the Ktrans map, and give its unit with --ktrans-unit (1/min, x1000 or 1/s)."
+    stated = (ktrans.unit if unit is None else unit).strip().lower()
+    stated = _KTRANS_SPELLINGS.get(stated, stated)
+    if unit is not None and stated not in KTRANS_UNITS:
+        raise InputError(f"--ktrans-unit {unit}: is not known. Use 1/min, x1000 (thousandths per minute) or 1/s.")
+    top = float(np.percentile(_known(ktrans, lesion), 90))
+    if stated not in KTRANS_UNITS:
+        fitting = [name for name, (low, high) in _LESION_KTRANS.items() if low <= top <= high]
+        # Normal brain does not leak, which tells Ktrans per minute from rCBV, and from small whole thousandths.
+        around = ktrans.array[~lesion & (ktrans.array > 0)]
+        if not fitting or (around.size > 5 * lesion.sum() and np.median(around) * KTRANS_UNITS[fitting[0]] > 0.5):
+            raise InputError(f"{ktrans.name}: its values (up to {top:.3g} in the lesion) settle no unit. {remedy}")
+        stated = fitting[0]
+    factor = KTRANS_UNITS[stated]
+    if not 0.0005 <= top * factor <= 10:
+        raise InputError(f"{ktrans.name}: read in {stated}, the lesion reaches {top * factor:.3g} per minute. {remedy}")
+    return replace(ktrans, array=(ktrans.array.astype(float) * factor).astype(np.float32), unit="1/min"), stated
 
 
 def _fitting_tmax_units(values: np.ndarray, typical: float, top: float) -> Mapping[str, float]:

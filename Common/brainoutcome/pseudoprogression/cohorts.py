@@ -1,0 +1,132 @@
+"""Cohorts of scans or of ready features, and how the task plugs into `learning`."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from brainoutcome import learning
+from brainoutcome.errors import InputError
+from brainoutcome.pseudoprogression import explanation
+from brainoutcome.pseudoprogression.names import MAPS, MEASUREMENTS, SERIES, TREE, map_of
+from brainoutcome.tables import Table, TableSource, name_key, read_table
+
+FILES = ("voi", "ktrans", "rcbv", "t1", "exclude", "normal", "dsc", "dce", "aif")
+NUMBERS = ("te_ms", "frame_s", "t1_ms", "tr_ms", "flip_deg")
+SETTINGS = {"features": "310 a map, version 1"}
+SITES = ("site", "centre", "center", "institution", "hospital")
+MAX_ROWS = 3000  # The kernel of an SVM has a cell for each pair of rows.
+_LONG_FORM = ["imagetype", "featureclass", "featurename"]
+_ABOUT_THE_RUN = re.compile(r"(diagnostics|general_info)_.*|image|mask|label|reader|segment", re.IGNORECASE)
+
+
+def _methods(cohort: learning.Cohort) -> list[learning.Method]:
+    from brainoutcome.pseudoprogression.methods import methods
+
+    return methods(cohort)
+
+
+TASK = learning.Task(
+    "pseudoprogression",
+    "Pseudoprogression",
+    _methods,
+    companions=(TREE,),
+    describe=explanation.describe,
+    blocks=explanation.blocks,
+)
+
+
+def read_cohort(source: TableSource, needs: Sequence[str] = ()) -> Table:
+    """A table with a row a scan. SlicerRadiomics writes a row a feature, so its table is turned."""
+    table = read_table(source, needs)
+    if [name_key(name) for name in table.names[:3]] == _LONG_FORM:
+        columns = [column.text() for column in table.columns.values()]
+        names = ["_".join(filter(None, parts)) for parts in zip(*columns[:3], strict=True)]
+        if len(set(names)) < len(names):
+            raise InputError(f"{table.source}: lists a feature twice. Give each patient a column, side by side.")
+        turned = read_table(
+            {"patient": table.names[3:], **dict(zip(names, zip(*columns[3:], strict=True), strict=True))}
+        )
+        named = {name: replace(column, source=table.source) for name, column in turned.columns.items()}
+        return replace(turned, source=table.source, columns=named)
+    if not table.find("voi") and any((own := table.find(name)) and own.kind() == "text" for name in MAPS):
+        raise InputError(f"{table.source}: names maps but no lesions. Add a column `voi` with each one's mask.")
+    return table
+
+
+def site_column(table: Table) -> str | None:
+    columns = (column for name in SITES if (column := table.find(name)))
+    return next((column.name for column in columns if len(set(column.levels()) - {None}) > 1), None)
+
+
+def pseudoprogression_label(table: Table, outcome: str) -> str | None:
+    labels = set(column.text()) if (column := table.find(outcome)) else ()
+    return min((label for label in labels if name_key(label) in ("psp", "pseudoprogression")), default=None)
+
+
+class Rows:
+    """Features from the files in a cohort's rows. It notes each map's voxel size, on which texture depends."""
+
+    def __init__(self, table: Table, given: Mapping[str, Any], card: Mapping[str, Any] | None = None) -> None:
+        self._table, self._given, self._card = table, given, card
+        self._pixels_mm: dict[str, list[float]] = {name: [] for name in MAPS}
+
+    def task(self, asked: Sequence[str] = (), map_software: str | None = None) -> learning.Task:
+        extractor = None
+        if self._table.find("voi"):
+            raw = any(self._table.find(name) for name in SERIES.values())
+            settings = {**SETTINGS, "maps by": map_software or ("BrainOutcome" if raw else "software not stated")}
+            extractor = learning.Extractor(FILES, self._extract, ("segment", "ktrans_unit", *NUMBERS), settings)
+        reserved = dict.fromkeys(filter(_ABOUT_THE_RUN.fullmatch, self._table.names), "it describes the extraction")
+        return replace(TASK, extractor=extractor, reserved=reserved, review=lambda cohort: self._review(cohort, asked))
+
+    def _extract(self, cells: Mapping[str, Any], wanted: Sequence[str] | None) -> tuple[dict[str, float], list[str]]:
+        from brainoutcome.pseudoprogression.maps import Scans
+        from brainoutcome.pseudoprogression.measurement import measure, require_maps
+
+        scans = Scans(**{**self._given, **{name: _typed(name, cell) for name, cell in cells.items()}})
+        # A row without one of the cohort's maps would have 310 features made up for it.
+        maps = [name for name in MAPS if self._table.find(name) or self._table.find(SERIES[name])]
+        maps = [name for name in maps if name in map(map_of, wanted or MAPS)] or maps
+        require_maps(scans, maps, "every row")
+        patient = measure(scans, maps)
+        if len(patient.lesions) > 1:
+            segments = ", ".join(own.values["segment"] for own in patient.lesions[:12])
+            raise InputError(f"{scans.voi}: holds several lesions ({segments}). Give each a row, and a `segment`.")
+        [lesion], warnings = patient.lesions, patient.warnings
+        for name, own in patient.maps.items():
+            self._pixels_mm[name].append(own.facts["pixel_mm"])
+            warnings += explanation.voxel_warnings(self._card, name, own.facts["pixel_mm"]) if self._card else []
+        return {**lesion.features, **lesion.measurements}, warnings
+
+    def _review(self, cohort: learning.Cohort, asked: Sequence[str]) -> learning.Cohort:
+        source, classes = cohort.patients.table.source, cohort.outcome.classes
+        if len(classes) != 2:
+            raise InputError(f"{source}: the outcome has {len(classes)} classes ({', '.join(classes)}). Give two.")
+        if len(cohort.y) > MAX_ROWS:
+            raise InputError(f"{source}: has {len(cohort.y):,} rows, and the limit is {MAX_ROWS:,}. Give fewer.")
+        pixels_mm = {name: [min(own), max(own)] for name, own in self._pixels_mm.items() if own}
+        details = {"hot_spots": explanation.hot_spot_figures(cohort), "pixel_mm": pixels_mm}
+        kept = np.array([field.name in asked or field.name not in MEASUREMENTS for field in cohort.inputs])
+        if not kept.any():
+            raise InputError(f"{source}: holds measurements but no features. Name those to use with --features.")
+        inputs = [field for field, keep in zip(cohort.inputs, kept, strict=True) if keep]
+        cautions = [
+            f"{MAPS[name]} voxels range from {low:g} to {high:g} mm, and texture depends on their size. "
+            "If the classes were scanned differently, the model may have learned the scanner."
+            for name, (low, high) in pixels_mm.items()
+            if high > explanation.PIXEL_TOLERANCE * low
+        ]
+        values = cohort.values[:, kept]
+        return replace(cohort, inputs=inputs, values=values, details=details, cautions=[*cohort.cautions, *cautions])
+
+
+def _typed(name: str, cell: Any) -> Any:
+    if name in ("aif", "exclude") and not (path := Path(cell)).suffix and not path.exists():
+        return path.name  # The word parker, or a segment of the VOI's file.
+    if name not in NUMBERS:
+        return cell
+    return float(read_table({name: [cell]}).column(name).numbers().values[0])
