@@ -85,12 +85,13 @@ class TissueFateLogic(Logic):
         return self.start(*SAMPLE, {}).wait()
 
     def decorate(self, result: Result) -> None:
-        """Outlines leave the signal readable. Hypoperfusion is tinted, since the infarct's outline covers its own."""
+        """A real core is too patchy for an outline, and the infarct's outline covers that of hypoperfusion."""
         if segmentation := result.nodes.get("segmentation"):
             display = segmentation.GetDisplayNode()
             display.SetSliceIntersectionThickness(2)
             for name in segmentation.GetSegmentation().GetSegmentIDs():
-                display.SetSegmentOpacity2DFill(name, 0.25 if name == "hypoperfusion" else 0)
+                display.SetSegmentOpacity2DFill(name, {"core": 0.9, "hypoperfusion": 0.25}.get(name, 0))
+            display.SetSegmentOpacity2DOutline("core", 0)
 
 
 @parameterNodeWrapper
@@ -154,10 +155,13 @@ class TissueFateWidget(Panel):
         third = views.View(dwi, tmax) if tmax else views.View(dwi, orientation="Sagittal")
         shown = [views.View(dwi), views.View(adc), third, views.View(dwi, orientation="Coronal")]
         views.show(shown, result.values["centre_mm"])
+        if tmax and (segmentation := result.nodes.get("segmentation")):
+            views.outlineOnly(segmentation, ["hypoperfusion"], view=2)
 
     def edit(self) -> None:
         if self.result:
-            views.edit(Segment(self.result.nodes["segmentation"], "core"), _scan(self.result, "adc"))
+            nodes = self.result.nodes
+            views.edit(Segment(nodes["segmentation"], "core"), _scan(self.result, "adc"), nodes.get("table"))
 
     def reset(self) -> None:
         if (result := self.result) and slicer.util.confirmOkCancelDisplay("Discard your corrections?", "TissueFate"):

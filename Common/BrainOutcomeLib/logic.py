@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import slicer
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
-from BrainOutcomeLib import packages
+from BrainOutcomeLib import packages, views
 from BrainOutcomeLib.child import Job
 from BrainOutcomeLib.errors import OPTION, Cancelled, InputError, JobError, reworded
 from BrainOutcomeLib.scene.arguments import export, inputsOf, joined, nodeOf, optionsOf
@@ -41,7 +41,7 @@ class Logic(ScriptedLoadableModuleLogic):
             result = Result.create(slicer.mrmlScene, call, outputs)
             result.record.SetParameter("module", self.moduleName)
             result.fill(folder, *self._inPanelWords(values, folder, reword), call.options)
-            self.decorate(result)
+            self._dress(result)
             return result
 
         return self._submit(function, arguments, deliver, extras, writes=True)
@@ -57,6 +57,8 @@ class Logic(ScriptedLoadableModuleLogic):
             if not slicer.mrmlScene.IsNodePresent(result.record) or not result.segmentsAre(before):
                 raise Cancelled("A segment was changed while the job ran.")
             result.fill(folder, *self._inPanelWords(values, folder, reword), options, kept=corrections)
+            if result.segmentFingerprints().keys() - before.keys():
+                self._dress(result)
             return result
 
         return self._submit(result.function, joined(result.inputs, options) | corrections, deliver, writes=True)
@@ -78,6 +80,11 @@ class Logic(ScriptedLoadableModuleLogic):
 
     def decorate(self, result: Result) -> None:
         """Give a new result's nodes their look. The views are left alone, as a batch run wants."""
+
+    def _dress(self, result: Result) -> None:
+        for node in result.nodes:
+            views.addLegend(node)
+        self.decorate(result)
 
     def _submit(
         self,

@@ -98,6 +98,7 @@ class Panel(ScriptedLoadableModuleWidget, VTKObservationMixin):
 
     def enter(self) -> None:
         worker().warm(self.logic.warmModules)
+        views.endEditing()
         self._guess()
         self.refresh()
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import qt
 import slicer
 
 from BrainOutcomeLib.scene.outputs import LEGEND
@@ -12,6 +13,7 @@ from BrainOutcomeLib.scene.volumes import nodesOf, shownNode
 from BrainOutcomeLib.scene.voxels import Node
 
 LAYOUT_ID = 7301
+EDITING_LAYOUT_ID = 7302  # the table of figures in place of the fourth view
 _NAMES = [f"BrainOutcome{number}" for number in range(1, 5)]
 
 
@@ -31,14 +33,24 @@ def registerLayout() -> None:
         return
     views = [
         f'<item><view class="vtkMRMLSliceNode" singletontag="{name}">'
-        '<property name="orientation" action="default">Axial</property>'
+        f'<property name="orientation" action="default">{"Coronal" if name == _NAMES[-1] else "Axial"}</property>'
         f'<property name="viewlabel" action="default">{name[-1]}</property>'
         '<property name="viewcolor" action="default">#8c99a6</property>'
         '<property name="viewgroup" action="default">73</property></view></item>'
         for name in _NAMES
     ]
-    rows = (f'<item><layout type="horizontal">{"".join(row)}</layout></item>' for row in (views[:2], views[2:]))
-    layouts.AddLayoutDescription(LAYOUT_ID, f'<layout type="vertical">{"".join(rows)}</layout>')
+    table = '<item><view class="vtkMRMLTableViewNode" singletontag="BrainOutcome"/></item>'
+    for layoutId, items in ((LAYOUT_ID, views), (EDITING_LAYOUT_ID, [*views[:3], table])):
+        rows = (f'<item><layout type="horizontal">{"".join(row)}</layout></item>' for row in (items[:2], items[2:]))
+        layouts.AddLayoutDescription(layoutId, f'<layout type="vertical">{"".join(rows)}</layout>')
+    built: set[int] = set()
+
+    def onLayout(layoutId: int) -> None:
+        if layoutId in (LAYOUT_ID, EDITING_LAYOUT_ID) and layoutId not in built:
+            built.add(layoutId)
+            qt.QTimer.singleShot(0, _renewLegends)
+
+    manager.connect("layoutChanged(int)", onLayout)
 
 
 def show(views: Sequence[View], centreMm: Sequence[float] | None = None) -> None:
@@ -67,13 +79,12 @@ def show(views: Sequence[View], centreMm: Sequence[float] | None = None) -> None
         if centreMm:
             plane.JumpSliceByOffsetting(*centreMm)
         logic.SnapSliceOffsetToIJK()
-        if view.overlay and view.overlay.GetAttribute(LEGEND):
-            addLegend(view.overlay)
 
 
 def addLegend(volume: Node) -> None:
+    """Give a colour map its legend, which Slicer draws wherever the map is shown."""
     colours = slicer.modules.colors.logic()
-    if colours.GetColorLegendDisplayNode(volume) is None:
+    if volume.GetAttribute(LEGEND) and colours.GetColorLegendDisplayNode(volume) is None:
         legend = colours.AddDefaultColorLegendDisplayNode(volume)
         legend.SetTitleText(volume.GetAttribute(LEGEND))
         legend.SetLabelFormat("%.3g")
@@ -82,6 +93,31 @@ def addLegend(volume: Node) -> None:
         for text in (legend.GetTitleTextProperty(), legend.GetLabelTextProperty()):
             text.SetFontFamilyToArial()
             text.SetFontSize(6)
+
+
+def _renewLegends() -> None:
+    """A view draws only the legends that were added after it was built."""
+    for volume in nodesOf(slicer.mrmlScene, "vtkMRMLScalarVolumeNode"):
+        if volume.GetAttribute(LEGEND) and (legend := slicer.modules.colors.logic().GetColorLegendDisplayNode(volume)):
+            slicer.mrmlScene.RemoveNode(legend)
+            addLegend(volume)
+
+
+def outlineOnly(segmentation: Node, ids: Sequence[str], view: int) -> None:
+    """In our view of that index, draw just these segments' outlines: a tint would falsify a colour map."""
+    target = slicer.mrmlScene.GetSingletonNode(_NAMES[view], "vtkMRMLSliceNode")
+    if target is None or segmentation.GetNumberOfDisplayNodes() > 1:
+        return
+    others = [node.GetID() for node in nodesOf(slicer.mrmlScene, "vtkMRMLAbstractViewNode") if node is not target]
+    for id in others:
+        segmentation.GetDisplayNode().AddViewNodeID(id)
+    outlines = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationDisplayNode")
+    outlines.AddViewNodeID(target.GetID())
+    outlines.SetVisibility2DFill(False)
+    outlines.SetSliceIntersectionThickness(2)
+    segmentation.AddAndObserveDisplayNodeID(outlines.GetID())
+    for id in segmentation.GetSegmentation().GetSegmentIDs():
+        outlines.SetSegmentVisibility(id, id in ids)
 
 
 def showOnly(shown: Result | None, function: str) -> None:
@@ -97,14 +133,25 @@ def showOnly(shown: Result | None, function: str) -> None:
                 composite.SetForegroundVolumeID(None)
 
 
-def edit(segment: Segment, source: Node) -> None:
-    """Open Segment Editor on the segment, with `source` as the image that its effects read."""
-    slicer.util.selectModule("SegmentEditor")
+def edit(segment: Segment, source: Node, table: Node | None = None) -> None:
+    """Open Segment Editor on the segment, with `source` as the image that its effects read and `table` in sight."""
     editor = slicer.util.getModuleWidget("SegmentEditor").editor
     # Choosing a source volume would otherwise put it into every view.
     automatic, editor.autoShowSourceVolumeNode = editor.autoShowSourceVolumeNode, False
+    slicer.util.selectModule("SegmentEditor")
     editor.setSegmentationNode(segment.node)
     editor.setSourceVolumeNode(shownNode(source))
     editor.autoShowSourceVolumeNode = automatic
     editor.setCurrentSegmentID(segment.id)
     allowOverlap(editor.mrmlSegmentEditorNode())
+    if table and slicer.app.layoutManager().layout == LAYOUT_ID:
+        slicer.app.layoutManager().setLayout(EDITING_LAYOUT_ID)
+        slicer.mrmlScene.GetSingletonNode("BrainOutcome", "vtkMRMLTableViewNode").SetTableNodeID(table.GetID())
+        manager = slicer.app.layoutManager()
+        for index in range(manager.tableViewCount):
+            manager.tableWidget(index).tableView().resizeColumnsToContents()
+
+
+def endEditing() -> None:
+    if (manager := slicer.app.layoutManager()) and manager.layout == EDITING_LAYOUT_ID:
+        manager.setLayout(LAYOUT_ID)

@@ -139,9 +139,9 @@ class ResultView:
         self.status.show(staleness or note)
         self.warnings.show("" if staleness else "\n".join(values.get("warnings", ())))
         colours = {region["title"]: region["colour"] for region in values.get("regions", {}).values()}
-        rows = (
-            _row(label, "–" if staleness else value, colours.get(label)) for label, value in values.get("summary", ())
-        )
+        # A warning already says what a missing input leaves out.
+        figures = [(label, value) for label, value in values.get("summary", ()) if not str(value).startswith("needs ")]
+        rows = (_row(label, "–" if staleness else value, colours.get(label)) for label, value in figures)
         self.figures.text = f'<table width="100%" cellpadding="2">{"".join(rows)}</table>'
         self.openButton.enabled = self.saveButton.enabled = self.result is not None
 

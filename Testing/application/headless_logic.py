@@ -16,7 +16,10 @@ from TissueFate import OUTPUTS, PREDICT, TissueFateLogic
 import BrainOutcomeLib
 from BrainOutcomeLib import packages
 from BrainOutcomeLib.errors import InputError, JobError
+from BrainOutcomeLib.scene import hierarchy
+from BrainOutcomeLib.scene.outputs import Map, Outputs
 from BrainOutcomeLib.scene.segments import Segment
+from BrainOutcomeLib.scene.volumes import shownNode
 from BrainOutcomeLib.worker import worker
 
 PRIVATE = {"brainoutcome", "pandas", "matplotlib", "nibabel", "sklearn", "numba", "xgboost", "torch"}
@@ -69,6 +72,20 @@ def test_a_multivolume_of_b0_and_b1000_needs_no_adc_map():
     series.SetAttribute("MultiVolume.FrameLabels", "0,1000")
     result = logic.predict(series)
     assert abs(result.values["core_ml"] / truth["core_ml"] - 1) < 0.05 and "adc_used" in result.nodes
+
+
+def test_a_dsc_sequence_gives_what_its_file_gives():
+    logic, nodes, _ = phantom()
+    out, scans = scratch(), {"dwi": nodes["dwi"], "adc": nodes["adc"]}
+    sequence = (
+        logic.start("perfusion.sample_data", Outputs("DSC", {"dsc": Map("DSC")}), {"out": out}).wait().nodes["dsc"]
+    )
+    with raises(InputError, "different patients"):
+        logic.predict(**scans, dsc=sequence)
+    hierarchy.place(shownNode(sequence), hierarchy.patientOf(nodes["dwi"]))
+    from_node, from_file = (logic.predict(**scans, dsc=dsc) for dsc in (sequence, out / "dsc.nii.gz"))
+    assert from_file.values["hypoperfusion_ml"] > 50 and from_node.staleness() == ""
+    assert abs(from_node.values["hypoperfusion_ml"] / from_file.values["hypoperfusion_ml"] - 1) < 0.02
 
 
 def test_a_crash_costs_one_job_and_its_files_were_private():

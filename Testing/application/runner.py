@@ -35,6 +35,7 @@ def main():
     if window := slicer.util.mainWindow():
         window.resize(1400, 900)
         slicer.util.setDataProbeVisible(False)
+        slicer.util.setStatusBarVisible(False)
         slicer.util.setApplicationLogoVisible(False)
         slicer.util.setPythonConsoleVisible(False)
     # Qt and VTK swallow what a slot or an observer raises.

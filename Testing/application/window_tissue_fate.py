@@ -1,8 +1,11 @@
 """The TissueFate panel, driven as a user would."""
 
+import os
+from unittest import mock
+
 import numpy as np
 import slicer
-from driving import data, leftovers, panel, pause, press, raises, reopen, screenshot, until
+from driving import answer, data, leftovers, panel, pause, press, raises, reopen, scratch, screenshot, until
 
 from BrainOutcomeLib.errors import InputError
 from BrainOutcomeLib.scene.tables import rowsOf
@@ -57,6 +60,8 @@ def test_the_phantom_is_predicted_edited_saved_and_reopened():
     hypoperfusion = mask(result, "hypoperfusion")
 
     widget.editButton.click()
+    views = slicer.app.layoutManager().sliceWidget("BrainOutcome2").mrmlSliceCompositeNode()
+    assert views.GetBackgroundVolumeID() == result.inputs["adc"].GetID()
     editor = grow(16)
     with raises(InputError, "out of date"):
         result.report()
@@ -88,6 +93,18 @@ def test_the_phantom_is_predicted_edited_saved_and_reopened():
     press(widget, widget.applyButton)
     assert widget.result == result and result.values["infarct_ml"] == result.values["core_ml"] == edited["core_ml"]
     assert shown_ml(widget, "infarct") and np.array_equal(mask(result, "hypoperfusion"), hypoperfusion)
+
+    answer("Ok")
+    press(widget, widget.resetButton)
+    assert result.values["core_ml"] == before["core_ml"] and shown_ml(widget, "core")
+
+
+def test_nothing_is_installed_without_consent():
+    widget, root = panel("TissueFate"), scratch()
+    with mock.patch.dict(os.environ, BRAINOUTCOME_PACKAGES=str(root)):
+        asked = answer("Cancel")
+        press(widget, widget.sampleButton)
+    assert str(root) in asked[0] and not list(root.iterdir()) and widget.parameters.dwi is None
 
 
 def test_an_emptied_segment_counts_as_none_and_a_deleted_one_comes_back():

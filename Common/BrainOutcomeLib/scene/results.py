@@ -179,7 +179,9 @@ class Result:
         for name, style in regions.items():
             if name in kept or not (path := folder / f"{name}.nii.gz").exists():
                 continue
-            segment = Segment(self._node("segmentation", "vtkMRMLSegmentationNode", outputs["title"]), name)
+            segment = Segment(
+                self._node("segmentation", "vtkMRMLSegmentationNode", f"{outputs['title']} segments"), name
+            )
             segment.node.SetAttribute(OVERLAPPING, "1")
             segment.node.CreateDefaultDisplayNodes()
             putMask(segment, readImage(path), style["title"], style["colour"])
