@@ -87,9 +87,11 @@ def test_parkers_curve_is_placed_at_the_bolus(onset_s):
 def test_the_fit_recovers_what_an_ode_solver_simulated(ktrans, ve, vp, delay_s):
     times_s = np.arange(0, 300, 1.5)
     curve = tissue_curve(lambda at_s: parker_blood_mm(at_s - 15 - delay_s), times_s, ktrans, ve, vp)
-    fit = fit_tofts(curve[None], times_s, parker_blood_mm(times_s - 15))
+    fine_s = np.arange(0, 305, 0.25)
+    fit = fit_tofts(curve[None], times_s, parker_blood_mm(fine_s - 15), fine_s)
     assert fit.ktrans_per_min[0] == pytest.approx(ktrans, rel=0.03)
-    assert fit.ve[0] == pytest.approx(ve, rel=0.03)
+    if ktrans / ve > 0.06:  # else the leakage space hardly fills in five minutes, and its size stays open
+        assert fit.ve[0] == pytest.approx(ve, rel=0.03)
     assert fit.vp[0] == pytest.approx(vp, abs=0.005)
     assert fit.delay_s[0] == pytest.approx(delay_s, abs=0.4)
 

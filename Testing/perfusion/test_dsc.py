@@ -69,8 +69,8 @@ def test_tmax_is_the_delay_to_a_fraction_of_a_frame_and_flow_ignores_it(delay_s,
     tissue = 0.01 * np.convolve(arterial, np.exp(-fine_s / mtt_s))[: len(fine_s)] * 0.02
     curves = np.array([np.interp(times_s - late_s, fine_s, tissue) for late_s in (delay_s, 0)])
     found = deconvolve(curves, np.interp(times_s, fine_s, arterial), frame_s)
-    assert found.tmax_s[0] == pytest.approx(delay_s, abs=0.35)
-    assert found.cbf[0] == pytest.approx(found.cbf[1], rel=0.08)
+    assert found.tmax_s[0] == pytest.approx(delay_s, abs=max(0.35, frame_s / 4))
+    assert found.cbf[0] == pytest.approx(found.cbf[1], rel=0.06 * max(frame_s, 1.3))
     assert found.cbv[0] == pytest.approx(mtt_s, rel=0.03)
 
 

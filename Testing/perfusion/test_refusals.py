@@ -101,6 +101,13 @@ def test_a_jerk_at_the_peak_of_the_bolus_is_corrected(anatomy):
     assert dice(result["tmax"].array > 6, (anatomy.delay_s > 6) & (anatomy.cbv > 0.5)) > 0.85
 
 
+def test_a_tremor_of_a_millimetre_and_a_degree_is_corrected(anatomy):
+    poses = np.array([pose(move[:3], move[3:]) for move in np.random.default_rng(1).normal(0, 1, (50, 6))])
+    poses[:5] = pose()
+    result = perfusion.dsc(simulate(anatomy, poses=poses))
+    assert dice(result["tmax"].array > 6, (anatomy.delay_s > 6) & (anatomy.cbv > 0.5)) > 0.85
+
+
 def test_heavy_motion_after_the_passage_costs_only_those_frames(anatomy):
     result = perfusion.dsc(simulate(anatomy, poses=jerk(45, shift_mm=(15, 0, 0))))
     assert any("last 5 frames" in warning for warning in result.values["warnings"])

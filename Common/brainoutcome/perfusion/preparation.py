@@ -17,9 +17,8 @@ from brainoutcome.perfusion.motion import Motion, estimate_motion, undo_motion
 MIN_FRAMES = 12
 NOTABLE_MOTION_MM = 3.0
 # Beyond these, motion within a frame, spin history and changed distortion outweigh what a rigid correction repairs.
-MAX_DISPLACEMENT_MM = 8.0
-MAX_STEP_MM = 6.0
-MAX_TYPICAL_STEP_MM = 3.0
+MAX_MOTION_MM = 8.0
+MAX_TYPICAL_STEP_MM = 4.0
 ENOUGH_AFTER_PEAK_S = 25.0
 LONGEST_DSC_FRAME_S = 5.0
 
@@ -183,7 +182,7 @@ def naming_motion(motion: Motion | None) -> Iterator[None]:
 
 def _heavy(motion: Motion) -> np.ndarray:
     lost = motion.match < 0.4 * np.median(motion.match[:5]) - 0.1
-    return (motion.displacement_mm > MAX_DISPLACEMENT_MM) | (motion.step_mm > MAX_STEP_MM) | lost
+    return (np.maximum(motion.displacement_mm, motion.step_mm) > MAX_MOTION_MM) | lost
 
 
 def frames_before_heavy_motion(motion: Motion | None, times_s: np.ndarray, needed_s: float, name: str) -> int:
@@ -194,7 +193,9 @@ def frames_before_heavy_motion(motion: Motion | None, times_s: np.ndarray, neede
     frames = int(heavy[0]) if len(heavy) else len(times_s)
     if frames < len(times_s) and times_s[max(frames - 1, 0)] < needed_s:
         moved = max(motion.displacement_mm[frames], step[frames])
-        what = f"the head moves {moved:.0f} mm" if moved > MAX_STEP_MM else "the head no longer matches its first image"
+        what = (
+            f"the head moves {moved:.0f} mm" if moved > MAX_MOTION_MM else "the head no longer matches its first image"
+        )
         evidence = f"{what} at {times_s[frames]:.0f} s"
     elif np.median(step[:frames]) > MAX_TYPICAL_STEP_MM:
         evidence = f"the head moves {np.median(step[:frames]):.1f} mm from each frame to the next"

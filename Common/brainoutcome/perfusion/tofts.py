@@ -20,6 +20,7 @@ DELAY_EVIDENCE = 9.0  # in noise variances: what a delay must explain to be fitt
 # Leak that washes out fast looks like slightly late plasma, so it must explain more than a delay would.
 FAST_EVIDENCE = 25.0
 FAST_KEP_PER_MIN = 3.0
+NEAR = 0.05  # of a step of the kep grid: where the refinement stops, at 1 % of kep
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,17 +113,18 @@ def _between(
 ) -> tuple[float, float, float]:
     """`_bounded` at a position between grid points. The leak and plasma curves there are left in `terms`."""
     delays, rates = len(basis), len(most_ve)
-    d0 = int(delay)
-    d1, later = min(d0 + 1, delays - 1), delay - d0
+    d = min(max(int(delay + 0.5), 1), delays - 2) if delays > 1 else 0
     k = min(max(int(rate + 0.5), 1), rates - 2)
-    f = rate - k
+    e, f = delay - d, rate - k
+    before, after = max(d - 1, 0), min(d + 1, delays - 1)
+    v0, v1, v2 = 0.5 * e * (e - 1), 1 - e * e, 0.5 * e * (e + 1)
     w0, w1, w2 = 0.5 * f * (f - 1), 1 - f * f, 0.5 * f * (f + 1)
     gg = gp = pp = gy = py = 0.0
     for t in range(len(curve)):
-        one = w0 * basis[d0, k - 1, t] + w1 * basis[d0, k, t] + w2 * basis[d0, k + 1, t]
-        two = w0 * basis[d1, k - 1, t] + w1 * basis[d1, k, t] + w2 * basis[d1, k + 1, t]
-        leak = one + later * (two - one)
-        plasma = basis[d0, rates, t] + later * (basis[d1, rates, t] - basis[d0, rates, t])
+        leak = v0 * (w0 * basis[before, k - 1, t] + w1 * basis[before, k, t] + w2 * basis[before, k + 1, t])
+        leak += v1 * (w0 * basis[d, k - 1, t] + w1 * basis[d, k, t] + w2 * basis[d, k + 1, t])
+        leak += v2 * (w0 * basis[after, k - 1, t] + w1 * basis[after, k, t] + w2 * basis[after, k + 1, t])
+        plasma = v0 * basis[before, rates, t] + v1 * basis[d, rates, t] + v2 * basis[after, rates, t]
         terms[0, t], terms[1, t] = leak, plasma
         gg += leak * leak
         gp += leak * plasma
@@ -161,7 +163,7 @@ def _search(
                 cost[d, k] = _bounded(products[d, 0, k], products[d, 1, k], pp[d], dots[voxel, d, k], py, most_ve[k])[2]
             for k in range(rates):
                 least = min(least, cost[d, k])
-        variance = max(squares + least, 0.0) / max(frames - 4, 1)
+        variance = max(squares + least, 0.0) / (frames - 4)
         for d in range(delays):
             for k in range(rates):
                 row[k] = cost[d, k] + variance * doubt[k]
@@ -172,19 +174,25 @@ def _search(
         rate = best_rate[int(delay)]
 
         # Delay and kep can stand in for each other, so each trial of the one gets its own best value of the other.
-        for halving in range(4 if is_delayed else 1):
-            step, centre, start, best = 0.5 ** (halving + 1), delay, rate, np.inf
-            for side in range(-1 if is_delayed else 0, 2 if is_delayed else 1):
-                trial = min(max(centre + side * step, 0.0), delays - 1.0)
-                middle = min(max(start, step), rates - 1 - step)
-                for n in range(3):
-                    at = middle + (n - 1) * step
-                    k = min(int(at), rates - 2)
-                    trio[n] = _between(curve, basis, most_ve, trial, at, terms)[2]
-                    trio[n] += variance * (doubt[k] + (at - k) * (doubt[k + 1] - doubt[k]))
-                at, value = _lowest(trio)
-                if value < best:
-                    delay, rate, best = trial, middle + (at - 1) * step, value
+        best = np.inf
+        for halving in range(6 if is_delayed else 1):
+            centre = delay
+            for side in range(1 if halving == 0 else 2):
+                trial = min(max(centre + (halving > 0) * (2 * side - 1) * 0.5**halving, 0.0), delays - 1.0)
+                at = rate
+                for _ in range(6):  # Newton's steps
+                    middle = min(max(at, NEAR), rates - 1 - NEAR)
+                    for n in range(3):
+                        near = middle + (n - 1) * NEAR
+                        k = min(int(near), rates - 2)
+                        trio[n] = squares + _between(curve, basis, most_ve, trial, near, terms)[2]
+                        trio[n] *= 1 + (doubt[k] + (near - k) * (doubt[k + 1] - doubt[k])) / (frames - 4)
+                        if trio[n] < best:
+                            delay, rate, best = trial, near, trio[n]
+                    bend = max(trio[0] + trio[2] - 2 * trio[1], 1e-30)
+                    at = middle + min(max(0.5 * NEAR * (trio[0] - trio[2]) / bend, -2.0), 2.0)
+                    if abs(min(max(at, NEAR), rates - 1 - NEAR) - middle) < NEAR / 2:
+                        break
         ve, vp, change = _between(curve, basis, most_ve, delay, rate, terms)
         for t in range(frames):
             fitted[voxel, t] = ve * terms[0, t] + vp * terms[1, t]
