@@ -2,6 +2,7 @@
 
 python benchmarks/validation_real_tables.py soop        accuracy of thrombolysis, over five seeds
 python benchmarks/validation_real_tables.py screening   the screening paper's patients, in two and three classes
+python benchmarks/validation_real_tables.py shifted     the three classes, without the workbook's shifted rows
 python benchmarks/validation_real_tables.py ist         time and memory for 19,435 patients
 """
 
@@ -10,10 +11,14 @@ import resource
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
+
+import numpy as np
 
 from brainoutcome import screening, thrombolysis
 from brainoutcome.results import Result
+from brainoutcome.tables import read_table
 
 DATA = Path(os.environ.get("BRAINOUTCOME_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
 # What the trial knew at randomisation. Its other columns were filled in later.
@@ -31,7 +36,7 @@ def show(label: str, result: Result) -> None:
 def soop() -> None:
     options = {"id": "participant_id", "outcome": "gs_rankin_6isdeath", "features": "age,sex,nihss,priorstroke,bmi"}
     for seed in range(5):
-        result = thrombolysis.validate(DATA / "soop" / "participants.tsv", seed=seed, **options)  # type: ignore[arg-type]
+        result = thrombolysis.validate(DATA / "soop" / "participants.tsv", seed=seed, **options)
         show(f"seed {seed}", result)
         print(f"  advanced against plain KNN: p = {result.values['comparisons'][0]['p']:.2f}")
 
@@ -39,6 +44,16 @@ def soop() -> None:
 def cis() -> None:
     for outcome in ("Binary classification label", "Three classification labels"):
         show(outcome, screening.validate(DATA / "screening" / "cis.xlsx", outcome=outcome, features="paper"))
+
+
+def shifted() -> None:
+    table, outcome = read_table(DATA / "screening" / "cis.xlsx"), "Three classification labels"
+    moved = table.column("StddevUnvoicedSegmentLength").numbers().values < 0
+    print("shifted rows by class:", Counter(np.array(table.column(outcome).text())[moved].tolist()))
+    show(
+        "without them",
+        screening.validate(table.take(np.flatnonzero(~moved).tolist()), outcome=outcome, features="paper"),
+    )
 
 
 def ist() -> None:
@@ -50,4 +65,4 @@ def ist() -> None:
 
 
 if __name__ == "__main__":
-    {"soop": soop, "screening": cis, "ist": ist}[sys.argv[1]]()
+    {"soop": soop, "screening": cis, "shifted": shifted, "ist": ist}[sys.argv[1]]()

@@ -83,6 +83,13 @@ def test_the_event_is_the_class_that_a_reader_would_expect(name, rare, common, p
     assert cohort.y[0] == (str(rare) == event)
 
 
+def test_a_row_entered_twice_is_one_patient_but_people_who_share_a_few_scores_are_not():
+    columns = {"age": BASE["age"], "bmi": RANDOM.normal(25, 3, 70), "onset": RANDOM.random(70), "outcome": MRS}
+    groups = load_cohort({name: np.tile(own, 2) for name, own in columns.items()}, Options(), mrs=True).groups
+    assert groups[:70].tolist() == groups[70:].tolist()
+    assert len(set(groups)) == len(set(load(nihss=NOISE).groups)) == 70
+
+
 def test_codings_of_a_flag_and_of_sex_give_the_same_matrix():
     flag = NOISE > 1
     plain = load(diabetes=flag.astype(int), sex=np.where(NOISE % 2, "M", "F"))

@@ -114,6 +114,7 @@ def test_a_doubtful_number_is_refused_by_row(cells, message):
 def test_a_typing_error_does_not_turn_numbers_into_text_but_a_lettered_scale_is_text():
     assert column(*map(str, range(30)), "twelve").kind() == "number"
     assert column(*["0", "1", "2a", "2b", "3"] * 5).kind() == "text"
+    assert column(*map(str, range(30)), "11F", "3A", "8B", "2C").kind() == "text"
     assert column("2018.02.06", "43803", "43399").kind() == "date"
 
 

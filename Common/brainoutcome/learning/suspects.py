@@ -21,7 +21,7 @@ def patient_column(table: Table) -> Column | None:
     """The column that names the patient in a table with no `patient`. Without it, repeated scans would leak."""
     for pattern in (_PATIENT, _WEAK_PATIENT):
         for name, column in table.columns.items():
-            if pattern.fullmatch(name_key(name).strip("#.")) and len(set(column.cells)) > 2:
+            if pattern.fullmatch(name_key(name).strip("#.")) and len(set(column.cells)) > max(2, len(table) / 20):
                 return column
     return None
 
@@ -70,6 +70,22 @@ def gives_away(values: np.ndarray, codings: list[np.ndarray]) -> bool:
 
 def twins(values: np.ndarray) -> np.ndarray:
     """Pairs of rows far too alike to be two people: a copied row, or a second scan under another identifier."""
+    return np.vstack([_copies(values[:, :200]), _near_copies(values)])
+
+
+def _copies(values: np.ndarray) -> np.ndarray:
+    rows = np.flatnonzero(np.isnan(values).mean(axis=1) <= 0.2)
+    known = np.nan_to_num(values[rows])
+    # How many pairs of different people would agree in everything, were the columns independent.
+    agreement = [((np.unique(own, return_counts=True)[1] / len(own)) ** 2).sum() for own in known.T]
+    if len(rows) < 20 or np.prod(agreement) * len(rows) ** 2 / 2 > 0.1:
+        return np.empty((0, 2), dtype=int)
+    _, first, same = np.unique(known, axis=0, return_index=True, return_inverse=True)
+    pairs = np.column_stack([rows[first[same.ravel()]], rows])
+    return pairs[pairs[:, 0] != pairs[:, 1]]
+
+
+def _near_copies(values: np.ndarray) -> np.ndarray:
     from scipy.spatial.distance import pdist, squareform
 
     # With few measurements, or in a very large cohort, different people do coincide.

@@ -81,6 +81,8 @@ class Column:
             return "number" if all(matches.values()) else "text"
         found = [matches[cell] for cell in cells if cell.casefold() not in _GAPS_AMONG_NUMBERS]
         units = {match["unit"] for match in found if match} - {None}
+        if len(units) > 3:  # Codes such as 11F, and not one quantity in several units.
+            return "text"
         readable = sum(1 for match in found if match and (len(units) < 2 or not match["unit"]))
         # A short scale with lettered grades (0, 1, 2a, 2b, 3) is text.
         share = 0.9 if len(matches) <= 8 and len(found) >= 20 else 0.5
