@@ -79,6 +79,7 @@ def show(views: Sequence[View], centreMm: Sequence[float] | None = None) -> None
         if centreMm:
             plane.JumpSliceByOffsetting(*centreMm)
         logic.SnapSliceOffsetToIJK()
+    _renewLegends()
 
 
 def addLegend(volume: Node) -> None:
@@ -88,15 +89,15 @@ def addLegend(volume: Node) -> None:
         legend = colours.AddDefaultColorLegendDisplayNode(volume)
         legend.SetTitleText(volume.GetAttribute(LEGEND))
         legend.SetLabelFormat("%.3g")
-        legend.SetSize(0.12, 0.45)
+        legend.SetSize(0.12, 0.26)
         legend.SetPosition(0.97, 0.5)
         for text in (legend.GetTitleTextProperty(), legend.GetLabelTextProperty()):
             text.SetFontFamilyToArial()
-            text.SetFontSize(6)
+            text.SetFontSize(12)
 
 
 def _renewLegends() -> None:
-    """A view draws only the legends that were added after it was built."""
+    """A view draws only the legends that were added after it was built and given its volumes."""
     for volume in nodesOf(slicer.mrmlScene, "vtkMRMLScalarVolumeNode"):
         if volume.GetAttribute(LEGEND) and (legend := slicer.modules.colors.logic().GetColorLegendDisplayNode(volume)):
             slicer.mrmlScene.RemoveNode(legend)

@@ -75,7 +75,8 @@ def run_slicer(mode, keys):
     sources = [ROOT / "Common", *(path.parent for path in ROOT.glob("*/Resources"))]
     modules = [os.environ["BRAINOUTCOME_MODULES"]] if "BRAINOUTCOME_MODULES" in os.environ else sources
     display = ["xvfb-run", "-a", "-s", "-screen 0 1920x1200x24"] if shutil.which("xvfb-run") else []
-    command = [*display, os.environ["SLICER"], "--no-splash", "--testing", *MODES[mode]]
+    # Not --testing, under which Slicer shows no question.
+    command = [*display, os.environ["SLICER"], "--no-splash", "--disable-settings", "--ignore-slicerrc", *MODES[mode]]
     command += ["--additional-module-paths", *map(str, modules), "--python-script", str(HERE / "runner.py")]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

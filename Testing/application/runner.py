@@ -48,5 +48,7 @@ def main():
         (folder / "outcomes.json").write_text(json.dumps(outcomes))
 
 
-main()
-slicer.util.exit(0)
+try:
+    main()
+finally:
+    slicer.util.exit(0)

@@ -52,7 +52,6 @@ def shown_ml(widget, name):
 def test_the_phantom_is_predicted_edited_saved_and_reopened():
     widget = phantom_panel()
     result, before = widget.result, widget.result.values
-    screenshot("tissue-fate")
     assert all(shown_ml(widget, name) for name in ("lesion", "core", "hypoperfusion", "infarct"))
     plane = slicer.app.layoutManager().sliceWidget("BrainOutcome1").mrmlSliceNode()
     to_ras = slicer.util.arrayFromVTKMatrix(plane.GetSliceToRAS())
@@ -94,10 +93,6 @@ def test_the_phantom_is_predicted_edited_saved_and_reopened():
     assert widget.result == result and result.values["infarct_ml"] == result.values["core_ml"] == edited["core_ml"]
     assert shown_ml(widget, "infarct") and np.array_equal(mask(result, "hypoperfusion"), hypoperfusion)
 
-    answer("Ok")
-    press(widget, widget.resetButton)
-    assert result.values["core_ml"] == before["core_ml"] and shown_ml(widget, "core")
-
 
 def test_nothing_is_installed_without_consent():
     widget, root = panel("TissueFate"), scratch()
@@ -110,9 +105,13 @@ def test_nothing_is_installed_without_consent():
 def test_an_emptied_segment_counts_as_none_and_a_deleted_one_comes_back():
     widget = phantom_panel()
     result, before = widget.result, widget.result.values
+    screenshot("tissue-fate")
     segmentation = result.nodes["segmentation"]
     slicer.vtkSlicerSegmentationsModuleLogic.ClearSegment(segmentation, "core")
     assert settled(result)["core_ml"] == 0 and result.values["lesion_ml"] == before["lesion_ml"]
+    answer("Ok")
+    press(widget, widget.resetButton)
+    assert result.values["summary"] == before["summary"] and shown_ml(widget, "core")
     segmentation.RemoveSegment("core")
     assert settled(result)["summary"] == before["summary"] and shown_ml(widget, "core")
     slicer.mrmlScene.RemoveNode(segmentation)
