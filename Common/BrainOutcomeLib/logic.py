@@ -41,6 +41,7 @@ class Logic(ScriptedLoadableModuleLogic):
             result = Result.create(slicer.mrmlScene, call, outputs)
             result.record.SetParameter("module", self.moduleName)
             result.fill(folder, *self._inPanelWords(values, folder, reword), call.options)
+            self.collect(result, folder)
             self._dress(result)
             return result
 
@@ -57,6 +58,7 @@ class Logic(ScriptedLoadableModuleLogic):
             if not slicer.mrmlScene.IsNodePresent(result.record) or not result.segmentsAre(before):
                 raise Cancelled("A segment was changed while the job ran.")
             result.fill(folder, *self._inPanelWords(values, folder, reword), options, kept=corrections)
+            self.collect(result, folder)
             if result.segmentFingerprints().keys() - before.keys():
                 self._dress(result)
             return result
@@ -77,6 +79,9 @@ class Logic(ScriptedLoadableModuleLogic):
         results = (result for result in reversed(Result.all(slicer.mrmlScene)) if result.function == function)
         # With no node to go by, the options are the inputs.
         return next((r for r in results if r.inputs == inputs and (inputs or r.options == options)), None)
+
+    def collect(self, result: Result, folder: Path) -> None:
+        """After every run and update, take from the folder what `Outputs` cannot name. See `Result.ensureNode`."""
 
     def decorate(self, result: Result) -> None:
         """Give a new result's nodes their look. The views are left alone, as a batch run wants."""

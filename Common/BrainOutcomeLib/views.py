@@ -14,6 +14,8 @@ from BrainOutcomeLib.scene.voxels import Node
 
 LAYOUT_ID = 7301
 EDITING_LAYOUT_ID = 7302  # the table of figures in place of the fourth view
+PLOTS_LAYOUT_ID = 7310  # three plots beside the four views
+PLOT_NAMES = [f"BrainOutcomePlot{number}" for number in range(1, 4)]
 _NAMES = [f"BrainOutcome{number}" for number in range(1, 5)]
 
 
@@ -43,24 +45,30 @@ def registerLayout() -> None:
     for layoutId, items in ((LAYOUT_ID, views), (EDITING_LAYOUT_ID, [*views[:3], table])):
         rows = (f'<item><layout type="horizontal">{"".join(row)}</layout></item>' for row in (items[:2], items[2:]))
         layouts.AddLayoutDescription(layoutId, f'<layout type="vertical">{"".join(rows)}</layout>')
+    plots = "".join(f'<item><view class="vtkMRMLPlotViewNode" singletontag="{name}"/></item>' for name in PLOT_NAMES)
+    layouts.AddLayoutDescription(
+        PLOTS_LAYOUT_ID,
+        f'<layout type="horizontal" split="true"><item splitSize="640">{layouts.GetLayoutDescription(LAYOUT_ID)}</item>'
+        f'<item splitSize="360"><layout type="vertical">{plots}</layout></item></layout>',
+    )
     built: set[int] = set()
 
     def onLayout(layoutId: int) -> None:
-        if layoutId in (LAYOUT_ID, EDITING_LAYOUT_ID) and layoutId not in built:
+        if layoutId in (LAYOUT_ID, EDITING_LAYOUT_ID, PLOTS_LAYOUT_ID) and layoutId not in built:
             built.add(layoutId)
             qt.QTimer.singleShot(0, _renewLegends)
 
     manager.connect("layoutChanged(int)", onLayout)
 
 
-def show(views: Sequence[View], centreMm: Sequence[float] | None = None) -> None:
+def show(views: Sequence[View], centreMm: Sequence[float] | None = None, layout: int = LAYOUT_ID) -> None:
     """Fill our four views, in the planes of the first one's scan. Slicer's usual views get that scan too."""
     manager = slicer.app.layoutManager()
     first = shownNode(views[0].background) if views[0].background else None
     if manager is None or first is None:
         return
     registerLayout()
-    manager.setLayout(LAYOUT_ID)
+    manager.setLayout(layout)
     slicer.app.processEvents(1)  # lays the views out, without taking the user's input
     chosen = dict(zip(_NAMES, views, strict=True))
     logics = {name: manager.sliceWidget(name).sliceLogic() for name in manager.sliceViewNames()}

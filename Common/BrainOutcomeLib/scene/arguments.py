@@ -12,7 +12,7 @@ import numpy as np
 import slicer
 
 from BrainOutcomeLib.errors import InputError
-from BrainOutcomeLib.scene import hierarchy, tables, volumes
+from BrainOutcomeLib.scene import hierarchy, points, tables, volumes
 from BrainOutcomeLib.scene.segments import Segment, croppedMask, masksOf
 from BrainOutcomeLib.scene.voxels import SAME_PLACE_MM, Node, Voxels
 
@@ -75,6 +75,8 @@ def fingerprint(source: Any) -> Fingerprint:
     node = nodeOf(source)
     if node.IsA("vtkMRMLTableNode"):
         return {"digest": _digest(tables.rowsOf(node)), "landmarks": []}
+    if node.IsA("vtkMRMLMarkupsFiducialNode"):
+        return {"digest": "", "landmarks": points.pointsOf(node)}
     if node.IsA("vtkMRMLSegmentationNode"):
         parts = [croppedMask(Segment(node, id)) for id in _segmentIds(source)]
     else:
@@ -102,6 +104,8 @@ def _write(source: Any, folder: Path, name: str) -> Path:
             return path
         tables.writeCsv(node, folder / f"{name}.csv")
         return folder / f"{name}.csv"
+    if node.IsA("vtkMRMLMarkupsFiducialNode"):
+        return points.writePoints(node, folder / f"{name}.mrk.json")
     if node.IsA("vtkMRMLSegmentationNode"):
         voxels = masksOf(node, _segmentIds(source)).inWorld(node.GetParentTransformNode(), labels=True)
     elif node.IsA("vtkMRMLVolumeNode") or node.IsA("vtkMRMLSequenceNode"):

@@ -154,10 +154,10 @@ class Result:
         self._fillSegments(folder, {**values.get("regions", {}), **outputs["regions"]}, kept)
         for stem, title in outputs["tables"].items():
             if (path := folder / f"{stem}.csv").exists():
-                tables.fillTable(self._node(stem, "vtkMRMLTableNode", title), tables.readCsv(path))
+                tables.fillTable(self.ensureNode(stem, "vtkMRMLTableNode", title), tables.readCsv(path))
         self._put(values=values, report=report, options=options, measured=self.segmentFingerprints())
         if "summary" in values:
-            self._node("table", "vtkMRMLTableNode", f"{outputs['title']} figures")
+            self.ensureNode("table", "vtkMRMLTableNode", f"{outputs['title']} figures")
         self.record.SetAttribute(FORMAT, str(FORMAT_VERSION))
         self.markStaleness()
 
@@ -180,7 +180,7 @@ class Result:
             if name in kept or not (path := folder / f"{name}.nii.gz").exists():
                 continue
             segment = Segment(
-                self._node("segmentation", "vtkMRMLSegmentationNode", f"{outputs['title']} segments"), name
+                self.ensureNode("segmentation", "vtkMRMLSegmentationNode", f"{outputs['title']} segments"), name
             )
             segment.node.SetAttribute(OVERLAPPING, "1")
             segment.node.CreateDefaultDisplayNodes()
@@ -197,7 +197,8 @@ class Result:
         node, names = self.nodes.get("segmentation"), self._get("outputs")["correctable"]
         return {name: Segment(node, name) for name in names if node and node.GetSegmentation().GetSegment(name)}
 
-    def _node(self, name: str, className: str, title: str) -> Node:
+    def ensureNode(self, name: str, className: str, title: str) -> Node:
+        """The result's node of that name, added to its folder if it has none."""
         if name not in self.nodes:
             scene = self.record.GetScene()
             self._adopt(name, scene.AddNewNodeByClass(className, scene.GenerateUniqueName(title)))
