@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from BrainOutcomeLib.errors import InputError
-from BrainOutcomeLib.scene import hierarchy, tables
+from BrainOutcomeLib.scene import files, hierarchy, tables
 from BrainOutcomeLib.scene.arguments import Fingerprint, fingerprint, inputsOf, joined, nodeOf, optionsOf, same
 from BrainOutcomeLib.scene.outputs import Map, Outputs, addImage, readImage
 from BrainOutcomeLib.scene.segments import OVERLAPPING, Segment, croppedMask, putMask
@@ -30,12 +30,14 @@ class Call:
     inputs: dict[str, Any]
     options: dict[str, Any]
     fingerprints: dict[str, Fingerprint]
+    files: dict[str, str]
 
     @classmethod
     def of(cls, function: str, arguments: Mapping[str, Any]) -> "Call":
         inputs = inputsOf(arguments)
         options = {key: value for key, value in optionsOf(arguments).items() if key != "out"}
-        return cls(function, inputs, options, {name: fingerprint(source) for name, source in inputs.items()})
+        fingerprints = {name: fingerprint(source) for name, source in inputs.items()}
+        return cls(function, inputs, options, fingerprints, files.digests(options))
 
 
 class Nodes(dict[str, Node]):
@@ -65,7 +67,7 @@ class Result:
         for name, source in call.inputs.items():
             record.SetNodeReferenceID(f"input.{name}", nodeOf(source).GetID())
         segments = {name: source.id for name, source in call.inputs.items() if isinstance(source, Segment)}
-        result._put(function=call.function, fingerprints=call.fingerprints, inputSegments=segments)
+        result._put(function=call.function, fingerprints=call.fingerprints, inputSegments=segments, files=call.files)
         result._put(outputs=asdict(outputs), nodes=[], automatic={}, measured={})
         return result
 
@@ -107,6 +109,8 @@ class Result:
 
     def staleness(self) -> str:
         """Why the values no longer describe the scene, or "" if they do. EDITED is the reason that an update cures."""
+        if reason := files.changed(self._get("files")):
+            return reason
         recorded = self._get("fingerprints")
         for name, source in self.inputs.items():
             if source is None:

@@ -1,0 +1,93 @@
+"""A model's card and a learning result's main figures, as Qt's rich text. It needs no application."""
+
+from collections.abc import Mapping, Sequence
+from html import escape
+from typing import Any, TypeAlias
+
+Values: TypeAlias = Mapping[str, Any]
+
+PHANTOM = "Trained on phantoms. It says nothing about real patients."
+CHANCE = "No better than chance. Do not rely on its probabilities."
+_METRICS = {"sensitivity": "Sensitivity", "specificity": "Specificity", "accuracy": "Accuracy"}
+
+
+def doubts(card: Values) -> list[str]:
+    """What must be read before any number from this model."""
+    return [PHANTOM] * card["synthetic"] + [CHANCE] * (not card["performance"]["better_than_chance"])
+
+
+def resultDoubts(values: Values) -> list[str]:
+    found = doubts(values["card"]) if "card" in values else []
+    if values.get("synthetic") and PHANTOM not in found:
+        found.append("These patients are phantoms.")
+    if values.get("better_than_chance") is False and CHANCE not in found:
+        found.append("No better than chance on this cohort.")
+    return found
+
+
+def banner(lines: Sequence[str]) -> str:
+    """Its own ink and paper, so that it reads the same in the light and the dark theme."""
+    cell = f'<font color="#4d3800"><b>{"<br>".join(map(escape, lines))}</b></font>'
+    return f'<table width="100%" cellpadding="6" bgcolor="#ffe9a8"><tr><td>{cell}</td></tr></table>' if lines else ""
+
+
+def percent(probability: float) -> str:
+    return "< 1 %" if probability < 0.01 else "> 99 %" if probability > 0.99 else f"{100 * probability:.0f} %"
+
+
+def withInterval(figures: Values, name: str) -> str:
+    if figures[name] is None:
+        return "–"
+    low, high = figures[f"{name}_ci"]
+    return f"{figures[name]:.2f} ({low:.2f} to {high:.2f})"
+
+
+def cardText(card: Values) -> str:
+    rows = [
+        ("Predicts", card["outcome"]["description"]),
+        ("Method", f"{card['label']}, trained on {card['patients']:,} {'phantom ' * card['synthetic']}patients"),
+        ("AUC", f"{withInterval(card['performance'], 'auc')} on unseen patients"),
+    ]
+    if card["stores_rows"]:
+        rows.append(("Holds", "past patients’ values, without identifiers"))
+    cells = (f"<tr><td>{label}:&nbsp;&nbsp;</td><td>{escape(text)}</td></tr>" for label, text in rows)
+    return f'<table cellpadding="1">{"".join(cells)}</table>'
+
+
+def resultText(values: Values) -> str:
+    if "probabilities" in values:
+        return _prediction(values)
+    if "auc" in values:
+        return _performance(values)
+    if "rows" in values:
+        return _rows([("Rows", f"{values['rows']:,}"), ("Features computed", f"{values['extracted']:,}")])
+    return _rows([("Rows predicted", f"{values['scans']:,}")])
+
+
+def _prediction(values: Values) -> str:
+    outcome, trusted = values["outcome"], values["card"]["performance"]["better_than_chance"]
+    verdict = ("Likeliest class", values["verdict"] or "no verdict")
+    if outcome["event"] is None:
+        return _rows([*zip(outcome["names"], map(percent, values["probabilities"].values()), strict=True), verdict])
+    figure = (f"Probability of {outcome['description']}", percent(values["probability"]))
+    return _headline(*figure) + _rows([verdict]) if trusted else _rows([figure, verdict])
+
+
+def _performance(values: Values) -> str:
+    rows = [("Better than chance", "yes" if values["better_than_chance"] else "no")]
+    rows += [("Predicts", values["outcome"]["description"])]
+    rows += [(label, withInterval(values, name)) for name, label in _METRICS.items()]
+    rows += [("Accuracy of always calling the majority", f"{values['baseline']['accuracy']:.2f}")]
+    rows += [("Patients", f"{values['patients']:,}")]
+    if "methods" in values:
+        rows += [("Method", values["card"]["label"])]
+    return _headline("AUC on unseen patients (95 % interval)", withInterval(values, "auc")) + _rows(rows)
+
+
+def _headline(label: str, value: str) -> str:
+    return f'<p align="center">{escape(label)}<br><font size="+4"><b>{escape(value)}</b></font></p>'
+
+
+def _rows(rows: Sequence[tuple[str, str]]) -> str:
+    cells = (f'<tr><td>{escape(label)}</td><td align="right">{escape(value)}</td></tr>' for label, value in rows)
+    return f'<table width="100%" cellpadding="2">{"".join(cells)}</table>'

@@ -1,0 +1,131 @@
+"""The five commands of a task that learns, with nodes or paths for files."""
+
+import itertools
+import os
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+from BrainOutcomeLib.child import Job
+from BrainOutcomeLib.errors import InputError
+from BrainOutcomeLib.logic import Logic
+from BrainOutcomeLib.scene.files import FILE_KEYWORDS
+from BrainOutcomeLib.scene.outputs import Outputs
+from BrainOutcomeLib.scene.results import Result
+from BrainOutcomeLib.worker import worker
+
+FOLDER_VARIABLE = "BRAINOUTCOME_MODELS"
+CONTROLS = {
+    "id": "Patient column",
+    "outcome": "Outcome column",
+    "positive": "Event",
+    "features": "Features",
+    "method": "Methods",
+    "folds": "Validation",
+    "holdout": "Validation",
+    "leave_out": "Validation",
+    "repeats": "Validation",
+    "out": "Save models in",
+}
+_NOUNS = {"validate": "validation", "train": "training", "evaluate": "evaluation", "predict": "prediction"}
+
+
+def keptFolder() -> Path:
+    """Where models and recordings go by default. Not Documents, which is often copied to a cloud."""
+    return Path(os.environ.get(FOLDER_VARIABLE) or Path.home() / "BrainOutcome").expanduser()
+
+
+def newPath(folder: Path, stem: str, suffix: str = "") -> Path:
+    """A dated name that nothing in `folder` has."""
+    stem = f"{stem}-{time.strftime('%Y-%m-%d-%H%M%S')}"
+    paths = (folder / f"{stem}{f'-{number}' * (number > 1)}{suffix}" for number in itertools.count(1))
+    return next(path for path in paths if not path.exists())
+
+
+def absolute(path: str | os.PathLike[str]) -> str:
+    """The child has a working directory of its own."""
+    return str(Path(path).expanduser().absolute())
+
+
+def modelOf(training: Result) -> Path:
+    """The file that `train` wrote."""
+    if not (path := training.record.GetParameter("model")):
+        raise InputError("This result holds no model. Give the result of `train`, or a model.zip.")
+    return Path(path)
+
+
+class LearningLogic(Logic):
+    """A cohort is a table node or a path, and a model is a path or the result of `train`. Each command blocks."""
+
+    task: ClassVar[str]  # the library's package
+    methods: ClassVar[Mapping[str, str]] = {}  # the label of each
+    columnExtras: ClassVar[Mapping[str, str]] = {}  # the extra that a cohort with this column needs
+    controls: ClassVar[Mapping[str, str]] = CONTROLS
+
+    def features(self, cohort: Any, **options: Any) -> Result:
+        """The cohort with its files replaced by their features, as `nodes["features"]`."""
+        return self._run("features", {"cohort": cohort, **options})
+
+    def validate(self, cohort: Any, **options: Any) -> Result:
+        return self._run("validate", {"cohort": cohort, **options})
+
+    def train(self, cohort: Any, **options: Any) -> Result:
+        """`validate`, and keep the model in `out`, or else in a new folder under `keptFolder()`. See `modelOf`."""
+        return self._run("train", {"cohort": cohort, **options})
+
+    def evaluate(self, cohort: Any, model: Any, **options: Any) -> Result:
+        return self._run("evaluate", {"cohort": cohort, "model": model, **options})
+
+    def predict(self, **arguments: Any) -> Result:
+        """With a `model`: one patient by the library's keywords, or every row of a `cohort`."""
+        return self._run("predict", arguments)
+
+    def sampleCohort(self) -> Path:
+        """Write a phantom cohort, and return its table's path."""
+        return Path(self.startSampleCohort().wait()["cohort"])
+
+    def startVerb(self, verb: str, arguments: Mapping[str, Any], extras: tuple[str, ...] = ()) -> Job:
+        arguments = dict(arguments)
+        if isinstance(arguments.get("model"), Result):
+            arguments["model"] = modelOf(arguments["model"])
+        if verb == "train" and not arguments.get("out"):
+            arguments["out"] = newPath(keptFolder(), self.task)
+        for keyword in (*FILE_KEYWORDS, "out"):
+            if isinstance(arguments.get(keyword), str | os.PathLike):
+                arguments[keyword] = absolute(arguments[keyword])
+
+        def remember(job: Job) -> None:
+            if verb == "train" and job.value:
+                job.value.record.SetParameter("model", str(Path(arguments["out"], "model.zip")))
+
+        return self.start(f"{self.task}.{verb}", self.outputsOf(verb), arguments, extras).then(remember)
+
+    def outputsOf(self, verb: str) -> Outputs:
+        tables = {stem: f"{self.moduleName} {stem}" for stem in ("predictions", "features", "measurements")}
+        return Outputs(f"{self.moduleName} {_NOUNS.get(verb, verb)}", tables=tables)
+
+    def startOverview(self, cohort: Any, outcome: str | None = None) -> Job:
+        worker().warm(["brainoutcome.learning.overview"])
+        cohort = absolute(cohort) if isinstance(cohort, str | os.PathLike) else cohort
+        return self.startCall("learning.overview.describe_cohort", {"cohort": cohort, "outcome": outcome})
+
+    def startSampleCohort(self) -> Job:
+        """The task's `sample_data` writes cohort.csv. The job's value has its path under "cohort"."""
+        folder = keptFolder() / f"{self.task}-phantoms"
+
+        def name(job: Job) -> None:
+            if job.value is not None:
+                job.value["cohort"] = absolute(folder / "cohort.csv")
+
+        return self.startCall(f"{self.task}.sample_data", {"out": absolute(folder)}).then(name)
+
+    def extrasFor(self, columns: Sequence[str]) -> tuple[str, ...]:
+        names = {name.strip().casefold() for name in columns}
+        return tuple(sorted({extra for name, extra in self.columnExtras.items() if name in names}))
+
+    def _run(self, verb: str, arguments: Mapping[str, Any]) -> Result:
+        columns = [keyword for keyword, value in arguments.items() if value is not None]
+        if self.columnExtras and arguments.get("cohort") is not None:
+            columns += self.startOverview(arguments["cohort"], arguments.get("outcome")).wait()["columns"]
+        return self.startVerb(verb, arguments, self.extrasFor(columns)).wait()

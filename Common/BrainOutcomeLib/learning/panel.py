@@ -1,0 +1,64 @@
+"""The panel of a module that learns: one tab for a patient, and one for a cohort."""
+
+from typing import Any, ClassVar
+
+import qt
+
+from BrainOutcomeLib.learning.cohort import CohortBox
+from BrainOutcomeLib.learning.model import InputForm, ModelBox
+from BrainOutcomeLib.panel import Panel
+from BrainOutcomeLib.widgets import box
+
+
+class LearningPanel(Panel):
+    """`Panel` with a `LearningLogic`. The module's own form stands under the model on the first tab.
+
+    `arguments` reads `modelBox.path` and `modelBox.card`, and `inputForm.values()` once `inputForm.missing()` is
+    empty. A module puts `inputForm.widget` where it wants it, and its own cohort settings into `cohortBox.settings`.
+    """
+
+    modelHint: ClassVar[str] = "No model ships. Train one on your own patients under Cohort, or choose a file."
+    cohortHint: ClassVar[str] = "A table with a row for each patient, and a column for the outcome."
+
+    def __init__(self, parent: Any = None) -> None:
+        self._refreshing = self._again = False
+        self.tabs: Any = None
+        super().__init__(parent)
+
+    def setup(self) -> None:
+        logic = self.logicClass()
+        self.modelBox, self.inputForm = ModelBox(logic, self.refresh, self.modelHint), InputForm(logic)
+        self.cohortBox = CohortBox(logic, self.modelBox, self.refresh, self.cohortHint)
+        super().setup()
+        first, last = self.layout.indexOf(self.form), self.layout.indexOf(self.packagesBox.widget)
+        patient = [self.layout.itemAt(index).widget() for index in range(first, last)]
+        self.tabs = qt.QTabWidget()
+        for title, widgets in (("Patient", [self.modelBox.widget, *patient]), ("Cohort", [self.cohortBox.widget])):
+            page = box(qt.QVBoxLayout, *widgets)
+            page.layout().setContentsMargins(4, 6, 4, 4)
+            page.layout().addStretch(1)
+            self.tabs.addTab(page, title)
+        self.layout.insertWidget(first, self.tabs)
+        self.tabs.connect("currentChanged(int)", lambda _: self.refresh())
+        self.refresh()
+
+    def cleanup(self) -> None:
+        super().cleanup()
+        self.modelBox.runBar.cancel()
+        self.cohortBox.cancel()
+
+    def refresh(self) -> None:
+        """A widget that stores something while it is refreshed asks for another round, and gets it afterwards."""
+        self._again = True
+        if self._refreshing or self.parameters is None:
+            return
+        self._refreshing = True
+        try:
+            while self._again:
+                self._again = False
+                self.modelBox.refresh()
+                self.inputForm.refresh(self.modelBox.card)
+                self.cohortBox.refresh()
+                super().refresh()
+        finally:
+            self._refreshing = False
