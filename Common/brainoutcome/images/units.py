@@ -23,8 +23,8 @@ _KTRANS_SPELLINGS = {
     **dict.fromkeys(("x1000", "x 1000", "1/1000/min", "10-3/min", "10^-3/min"), "1e-3/min"),
     **dict.fromkeys(("/s", "s-1", "s^-1", "per second"), "1/s"),
 }
-# The 90th percentile of an enhancing lesion, as stored. Between the two, either unit is unusual but possible.
-_LESION_KTRANS = {"1/min": (0.005, 2.5), "1e-3/min": (10, 5000)}
+# The 90th percentile of an enhancing lesion, as stored. Between the two it could be either, and below, per second.
+_LESION_KTRANS = {"1/min": (0.01, 2.5), "1e-3/min": (10, 5000)}
 
 
 def adc_in_standard_unit(adc: Image, brain: np.ndarray) -> tuple[Image, str]:
@@ -79,7 +79,7 @@ def ktrans_per_minute(ktrans: Image, lesion: np.ndarray, unit: str | None = None
         fitting = [name for name, (low, high) in _LESION_KTRANS.items() if low <= top <= high]
         # Normal brain does not leak, which tells Ktrans per minute from rCBV, and from small whole thousandths.
         around = ktrans.array[~lesion & (ktrans.array > 0)]
-        if not fitting or (around.size > 5 * lesion.sum() and np.median(around) * KTRANS_UNITS[fitting[0]] > 0.5):
+        if not fitting or (around.size > 2 * lesion.sum() and np.median(around) * KTRANS_UNITS[fitting[0]] > 0.5):
             raise InputError(f"{ktrans.name}: its values (up to {top:.3g} in the lesion) settle no unit. {remedy}")
         stated = fitting[0]
     factor = KTRANS_UNITS[stated]

@@ -63,7 +63,8 @@ def site_column(table: Table) -> str | None:
 
 
 def pseudoprogression_label(table: Table, outcome: str) -> str | None:
-    labels = set(column.text()) if (column := table.find(outcome)) else ()
+    column = table.find(outcome)
+    labels = column.text() if column and len(set(column.levels()) - {None}) == 2 else ()
     return min((label for label in labels if name_key(label) in ("psp", "pseudoprogression")), default=None)
 
 

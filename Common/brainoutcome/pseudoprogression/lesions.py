@@ -1,6 +1,7 @@
 """The volumes of interest, and what is taken out of them."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -23,6 +24,7 @@ _EXCLUDED_WORDS = {
     "excluded",
     "exclusion",
 }
+_LIKE_A_PATH = re.compile(r"[/\\]|\.(nii|nrrd|nhdr|mha|mhd)", re.IGNORECASE)
 _FILLING_WORDS = {"and", "or", "to", "core", "region", "area", "blood", "large"}
 
 
@@ -58,7 +60,7 @@ def read_lesions(voi: Source, segment: str | int | None, exclude: Source | Seque
     exclusions = [mask for mask in (others if chosen else drawn) if _names_an_exclusion(mask.segment)]
     taken = {mask.segment for mask in exclusions}
     for source in exclude if isinstance(exclude, list | tuple) else [] if exclude is None else [exclude]:
-        if isinstance(source, str | int) and not (set("./\\") & set(str(source))):
+        if isinstance(source, str | int) and not _LIKE_A_PATH.search(str(source)):
             masks, own = read_masks(file, segment=source, allow_empty=True), True
         else:
             masks = read_masks(source, allow_empty=True)

@@ -11,18 +11,13 @@ import numpy as np
 
 from brainoutcome import progress
 from brainoutcome.errors import InputError
-from brainoutcome.images import Grid, Image, Mask, Source, brain, read_image, read_mask, resample, resample_mask
-from brainoutcome.images.registration import align_rigid
-from brainoutcome.images.resampling import downsample, require_same_space
+from brainoutcome.images import Grid, Image, Source, read_image, read_mask, resample
+from brainoutcome.images.resampling import require_same_space
 from brainoutcome.images.units import ktrans_per_minute
+from brainoutcome.pseudoprogression.alignment import lay_on_t1
 from brainoutcome.pseudoprogression.lesions import Lesion
 from brainoutcome.pseudoprogression.names import SERIES
 
-MAX_MOTION_MM = 20.0
-# Registration of a map to anatomy is itself this uncertain, so a smaller move would only add noise.
-LEAST_MOTION_MM = 1.0
-LEAST_HEAD_SHARE = 0.25
-LEAST_HEAD_ML = 300.0
 BRAIN_RCBV = (0.6, 2.5)  # the median of a brain relative to its white matter
 
 
@@ -74,7 +69,7 @@ def read_map(name: str, scans: Scans, t1: Image | None, lesions: Sequence[Lesion
         require_same_space(image, t1)
     if t1 is not None and scans.register:
         progress.report(0.8, "Registering to the T1")
-        image, found, remarks = _registered(image, anatomy, t1)
+        image, found, remarks = lay_on_t1(image, anatomy, t1)
         facts, warnings = facts | found, warnings + remarks
     inside = np.any([lesion.on(image).array for lesion in lesions], axis=0)
     if not (np.nan_to_num(image.array[inside]) != 0).any():
@@ -119,28 +114,6 @@ def _slices_last(grid: Grid) -> Grid:
     across = int(np.argmax(grid.spacing_mm * (1, 1, 1.2)))
     order = [*(axis for axis in range(3) if axis != across), across]
     return Grid(tuple(grid.shape[axis] for axis in order), grid.affine[:, [*order, 3]])
-
-
-def _registered(image: Image, anatomy: Image | None, t1: Image) -> tuple[Image, dict[str, Any], list[str]]:
-    moving, coarse = anatomy or image, downsample(t1, 4)
-    head = Mask(coarse.array > 0.25 * brain.tissue_level(coarse.array), coarse.grid)
-    seen, filled = (
-        replace(head, array=head.array & resample_mask(Mask(array, moving.grid), head.grid).array)
-        for array in (np.ones(moving.grid.shape, bool), np.nan_to_num(moving.array) != 0)
-    )
-    if filled.volume_ml < max(LEAST_HEAD_ML, LEAST_HEAD_SHARE * seen.volume_ml):
-        return image, {}, ["A map shows too little of the head to be registered, so its header was trusted."]
-    alignment = align_rigid(moving, t1, seen)
-    motion_mm = alignment.displacement_mm(seen)
-    if motion_mm > MAX_MOTION_MM:
-        raise InputError(
-            f"{image.name}: registration moves it {motion_mm:.0f} mm from {t1.name}, too far for one visit. Check that "
-            "both are of one patient. If they are aligned already, give --no-register."
-        )
-    if motion_mm < LEAST_MOTION_MM:
-        return image, {"motion_mm": round(motion_mm, 2)}, []
-    facts = {"aligned_by": "mutual information", "motion_mm": round(motion_mm, 2), "to_t1_ras": alignment.matrix}
-    return alignment.apply(image), facts, []
 
 
 def _relative(image: Image, lesion: np.ndarray, normal: Source | None) -> tuple[Image, str]:

@@ -11,11 +11,13 @@ from brainoutcome.learning.mrmr import mrmr_ranking
 from brainoutcome.pseudoprogression import svm_sweep
 from brainoutcome.pseudoprogression.names import MAPS, TREE, map_of
 from brainoutcome.pseudoprogression.splits import Splitter
-from brainoutcome.pseudoprogression.tree import Grower, Node, as_scorer, event_share, walk
+from brainoutcome.pseudoprogression.tree import Grower, Node, as_scorer, event_share, event_shares, walk
 
 SIZES = range(20, 311, 10)
 # The linear kernel grows with the number of features, where the others are scaled by it, and so needs lower costs.
 KERNELS = {"linear": ("linear", (0.01, 0.1, 1.0)), "poly": ("polynomial", (0.1, 1.0)), "rbf": ("radial", (1.0, 10.0))}
+# About one standard error of an AUC from a hundred patients. Among twelve rivals, one would often win by less, by luck.
+BASELINE_HEAD_START = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +53,7 @@ def methods(cohort: Cohort) -> list[Method]:
             for name, label in MAPS.items()
         ]
     found = [method for pool in pools for method in (*(_svm(pool, kernel) for kernel in KERNELS), _tree(pool))]
-    return [*found, logistic_method()]
+    return [*found, replace(logistic_method(), head_start=BASELINE_HEAD_START)]
 
 
 def _svm(pool: Pool, kernel: str) -> Method:
@@ -80,12 +82,10 @@ def _tree(pool: Pool) -> Method:
         return Learned(pool.ranking(training)[used], scorer, {"leaves": list(_leaves(tree, used.tolist()))})
 
     def sweep(training: Training, settings: Sequence[Settings], x: np.ndarray) -> Iterator[np.ndarray]:
-        known: dict[Any, np.ndarray] = {}  # Ten more features often change nothing.
-        for tree in (grow(training, own) for own in settings):
-            if (key := tuple(path for _, path in walk(tree))) not in known:
-                used, scorer = as_scorer(tree)
-                known[key] = scorer.scores(x[:, pool.ranking(training)[used]])
-            yield known[key]
+        ranked = x[:, pool.ranking(training)].astype(np.float32)
+        for own in settings:
+            shares = event_shares(grow(training, own), ranked)
+            yield np.log(np.column_stack([1 - shares, shares]))
 
     return Method(TREE + pool.suffix, f"C5.0 tree{pool.remark}", fit, grid(top=pool.sizes), sweep)
 

@@ -4,7 +4,7 @@ It is grown by gain ratio, pruned by a pessimistic estimate of its errors, and t
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -22,36 +22,27 @@ Condition = tuple[int, bool, float]  # feature, whether above, threshold
 
 
 class Node(NamedTuple):
-    """A leaf has no `branches`. Rows at or below `cut` take the first."""
+    """A leaf has no `branches`. Rows at or below `cut` take the first. `estimate` is of errors in as many new cases."""
 
     rows: np.ndarray
     events: int
+    errors: int
+    estimate: float
+    leaves: int = 1
     feature: int = 0
     cut: float = 0.0
     branches: tuple["Node", ...] = ()
 
-    @property
-    def leaf(self) -> "Node":
-        return Node(self.rows, self.events)
 
-    @property
-    def errors(self) -> int:
-        return sum(branch.errors for branch in self.branches) if self.branches else self.errors_as_leaf
+def _leaf(rows: np.ndarray, events: int) -> Node:
+    errors = min(events, len(rows) - events)
+    return Node(rows, events, errors, _upper_errors(len(rows), errors))
 
-    @property
-    def errors_as_leaf(self) -> int:
-        return min(self.events, len(self.rows) - self.events)
 
-    @property
-    def leaves(self) -> int:
-        return sum(branch.leaves for branch in self.branches) or 1
-
-    @property
-    def estimate(self) -> float:
-        """The errors to be expected in as many new cases."""
-        if self.branches:
-            return sum(branch.estimate for branch in self.branches)
-        return _upper_errors(len(self.rows), self.errors_as_leaf)
+def _fork(rows: np.ndarray, feature: int, cut: float, branches: Iterable[Node]) -> Node:
+    low, high = branches
+    sums = low.events + high.events, low.errors + high.errors, low.estimate + high.estimate, low.leaves + high.leaves
+    return Node(rows, *sums, feature, cut, (low, high))
 
 
 class Grower:
@@ -65,7 +56,7 @@ class Grower:
         return self._on_seen_values(_prune_globally(self._prune(grown, regrow=True)))
 
     def _leaf(self, rows: np.ndarray) -> Node:
-        return Node(rows, int(np.count_nonzero(self._splitter.y[rows])))
+        return _leaf(rows, int(np.count_nonzero(self._splitter.y[rows])))
 
     def _parts(self, rows: np.ndarray, feature: int, cut: float) -> tuple[np.ndarray, np.ndarray]:
         above = self._splitter.values[feature][rows] > cut
@@ -77,21 +68,21 @@ class Grower:
             return leaf
         if (test := self._splitter.test(rows, self._features)) is None:
             return leaf
-        node = Node(rows, leaf.events, *test, tuple(map(self._grow, self._parts(rows, *test))))
+        node = _fork(rows, *test, map(self._grow, self._parts(rows, *test)))
         return node if node.errors < 0.999 * leaf.errors else leaf
 
     def _refilled(self, node: Node, rows: np.ndarray) -> Node:
         """The same tests, on other rows."""
         if not node.branches:
             return self._leaf(rows)
-        branches = tuple(map(self._refilled, node.branches, self._parts(rows, node.feature, node.cut)))
-        return Node(rows, sum(branch.events for branch in branches), node.feature, node.cut, branches)
+        branches = map(self._refilled, node.branches, self._parts(rows, node.feature, node.cut))
+        return _fork(rows, node.feature, node.cut, branches)
 
     def _prune(self, node: Node, regrow: bool) -> Node:
         """From the bottom up, a test gives way to a leaf, or to its larger subtree, where that is no worse."""
         if not node.branches:
             return node
-        node = node._replace(branches=tuple(self._prune(branch, regrow) for branch in node.branches))
+        node = _fork(node.rows, node.feature, node.cut, [self._prune(branch, regrow) for branch in node.branches])
         subtrees = [
             branch
             for branch in node.branches
@@ -99,12 +90,12 @@ class Grower:
         ]
         larger = max(subtrees, key=lambda branch: len(branch.rows), default=node)
         raised, kept = self._refilled(larger, node.rows) if subtrees else node, node.estimate
-        if node.leaf.estimate <= min(kept, raised.estimate) + _SLACK:
-            return node.leaf
+        if (leaf := _leaf(node.rows, node.events)).estimate <= min(kept, raised.estimate) + _SLACK:
+            return leaf
         if not subtrees or raised.estimate > kept + _SLACK:
             return node
         if regrow and len(larger.rows) < 0.95 * len(node.rows):
-            raised = raised._replace(branches=tuple(self._grow(branch.rows) for branch in raised.branches))
+            raised = _fork(node.rows, raised.feature, raised.cut, [self._grow(part.rows) for part in raised.branches])
         return self._prune(raised, regrow=False)
 
     def _on_seen_values(self, node: Node) -> Node:
@@ -113,7 +104,7 @@ class Grower:
             return node
         values = self._splitter.values[node.feature]
         cut = float(values[values <= node.cut].max())
-        return node._replace(cut=cut, branches=tuple(map(self._on_seen_values, node.branches)))
+        return _fork(node.rows, node.feature, cut, map(self._on_seen_values, node.branches))
 
 
 @cache
@@ -130,13 +121,13 @@ def _prune_globally(tree: Node) -> Node:
     allowed = tree.errors + math.sqrt(tree.errors * (1 - tree.errors / len(tree.rows)))
 
     def cost(node: Node) -> float:
-        added = node.errors_as_leaf - node.errors
+        added = min(node.events, len(node.rows) - node.events) - node.errors
         return added / (node.leaves - 1) if node.branches and tree.errors + added <= allowed else math.inf
 
     def without(node: Node, weakest: float) -> Node:
-        if cost(node) == weakest:
-            return node.leaf
-        return node._replace(branches=tuple(without(branch, weakest) for branch in node.branches))
+        if not node.branches or cost(node) == weakest:
+            return _leaf(node.rows, node.events)
+        return _fork(node.rows, node.feature, node.cut, [without(branch, weakest) for branch in node.branches])
 
     while tree.errors < allowed and (weakest := min(cost(node) for node, _ in walk(tree))) < math.inf:
         if (smaller := without(tree, weakest)).errors > allowed:
@@ -155,6 +146,17 @@ def walk(node: Node, path: tuple[Condition, ...] = ()) -> Iterator[tuple[Node, t
 def event_share(node: Node, tree: Node) -> float:
     """As C5.0 does, a leaf gains one more case, divided as the whole training set is."""
     return (node.events + tree.events / len(tree.rows)) / (len(node.rows) + 1)
+
+
+def event_shares(tree: Node, x: np.ndarray) -> np.ndarray:
+    """For a few rows, this is quicker than making a scorer."""
+    shares = []
+    for row in x:
+        node = tree
+        while node.branches:
+            node = node.branches[1 if row[node.feature] > node.cut else 0]
+        shares.append(event_share(node, tree))
+    return np.array(shares)
 
 
 def as_scorer(tree: Node) -> tuple[np.ndarray, Trees]:
