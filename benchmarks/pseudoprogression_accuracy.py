@@ -74,4 +74,4 @@ def phantom() -> None:
 
 
 if __name__ == "__main__":
-    {"tables": tables, "phantom": phantom}[sys.argv[1]](*sys.argv[2:])  # type: ignore[operator]
+    {"tables": lambda: tables(*sys.argv[2:]), "phantom": phantom}[sys.argv[1]]()

@@ -46,9 +46,7 @@ def loo() -> None:
     table = {"patient": [f"P{number}" for number in range(len(y))], "outcome": y, **dict(zip(names, x.T, strict=True))}
     start, cpu = time.perf_counter(), time.process_time()
     values = pseudoprogression.validate(table, folds="loo").values
-    print(
-        f"{len(values['methods'])} methods: {time.perf_counter() - start:.0f} s, {time.process_time() - cpu:.0f} s of CPU"
-    )
+    print(f"All methods: {time.perf_counter() - start:.0f} s, {time.process_time() - cpu:.0f} s of CPU")
     print(f"AUC on noise {values['auc']:.2f}, above chance: {values['better_than_chance']}")
 
 

@@ -91,10 +91,34 @@ def test_the_command_line_scores_new_phantoms_and_lists_rows_that_it_cannot_use(
     assert predictions["patient"].tolist() == frame["patient"][2:].tolist()
 
 
+def test_a_cohort_gives_a_row_for_each_segment_that_can_be_measured(glioma, tmp_path):
+    labels = glioma.voi.array * (2 + (np.indices(glioma.voi.grid.shape)[0] > 13))
+    labels[0, 0, 0] = 1
+    for name, image in {"labels": replace(glioma.t1, array=labels), "voi": glioma.voi, "rcbv": glioma.rcbv}.items():
+        image.save(tmp_path / f"{name}.nii.gz")
+    (tmp_path / "c.csv").write_text("patient,voi,rcbv\nA,labels.nii.gz,rcbv.nii.gz\nB,voi.nii.gz,rcbv.nii.gz\n")
+    result = pseudoprogression.features(tmp_path / "c.csv")
+    found = result["features"]
+    assert list(zip(found["patient"], found["segment"], strict=True)) == [("A", "2"), ("A", "3"), ("B", "")]
+    means = [glioma.rcbv.array[region].mean() for region in (labels == 2, labels == 3, glioma.voi.array)]
+    assert found["rcbv_histogram_mean"] == pytest.approx(means)
+    assert "segment 1 is too small" in result.values["left_out"][0]["reason"]
+    with pytest.raises(InputError, match="several lesions"):
+        cohort = {"voi": [tmp_path / "labels.nii.gz"] * 2, "rcbv": [tmp_path / "rcbv.nii.gz"] * 2, "outcome": [0, 1]}
+        pseudoprogression.validate(cohort)
+
+
 def test_ranking_620_features_of_noise_claims_nothing():
     values = pseudoprogression.validate(gaussian_cohort(98, 620, share=0.22).columns, **QUICK).values
     assert values["auc"] < 0.65
     assert not values["better_than_chance"]
+
+
+def test_leave_one_out_tests_each_patient_alone():
+    cohort = gaussian_cohort(20, 25, shift=4).columns
+    result = pseudoprogression.validate(cohort, method="c5.0", folds="loo", features=",".join(list(cohort)[1:26]))
+    assert len(set(result["predictions"]["fold"])) == 20
+    assert result.values["auc"] > 0.8
 
 
 def test_a_site_column_makes_validation_by_site_so_that_a_scanner_cannot_pass_for_the_disease():

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -57,6 +58,35 @@ def read_cohort(source: TableSource, needs: Sequence[str] = ()) -> Table:
     return table
 
 
+def row_for_each_segment(table: Table, exclude: Any = None) -> Table:
+    """Where no outcome is at stake, a VOI with several lesions gives a row for each."""
+    if not (voi := table.find("voi")):
+        return table
+    from brainoutcome.pseudoprogression.lesions import read_lesions
+
+    named, excluded = (_cells(table, name) for name in ("segment", "exclude"))
+    rows = []
+    for index, cell in enumerate(voi.text()):
+        segments = [named[index]]
+        own = _typed("exclude", table.path(excluded[index])) if excluded[index] else exclude
+        with suppress(InputError):  # The row is left out when its turn comes, with this reason.
+            if cell and not named[index] and len(lesions := read_lesions(table.path(cell), None, own)) > 1:
+                segments = [lesion.drawn.segment for lesion in lesions]
+        rows += [(index, segment) for segment in segments]
+    if len(rows) == len(table):
+        return table
+    table = table.take([index for index, _ in rows])
+    name = column.name if (column := table.find("segment")) else "segment"
+    added = replace(table.column("voi"), name=name, cells=[segment for _, segment in rows])
+    return replace(table, columns={**table.columns, name: added})
+
+
+def _cells(table: Table, name: str) -> list[str]:
+    if not (column := table.find(name)):
+        return [""] * len(table)
+    return ["" if gap else cell for cell, gap in zip(column.text(), column.gaps(), strict=True)]
+
+
 def site_column(table: Table) -> str | None:
     columns = (column for name in SITES if (column := table.find(name)))
     return next((column.name for column in columns if len(set(column.levels()) - {None}) > 1), None)
@@ -74,6 +104,7 @@ class Rows:
     def __init__(self, table: Table, given: Mapping[str, Any], card: Mapping[str, Any] | None = None) -> None:
         self._table, self._given, self._card = table, given, card
         self._pixels_mm: dict[str, list[float]] = {name: [] for name in MAPS}
+        self._measured: set[tuple[Path, str]] = set()
 
     def task(self, asked: Sequence[str] = (), map_software: str | None = None) -> learning.Task:
         extractor = None
@@ -84,6 +115,20 @@ class Rows:
         reserved = dict.fromkeys(filter(_ABOUT_THE_RUN.fullmatch, self._table.names), "it describes the extraction")
         return replace(TASK, extractor=extractor, reserved=reserved, review=lambda cohort: self._review(cohort, asked))
 
+    def with_segments(self, columns: Mapping[str, Any], left_out: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+        """A result's columns, and after the identifier the `segment` that tells a patient's rows apart."""
+        table, gone = self._table, {entry["row"] for entry in left_out}
+        if not table.find("segment"):
+            return dict(columns)
+        # The segments of one row share its number, and some of them may have been measured.
+        segments = [
+            segment
+            for row, voi, segment in zip(table.rows, _cells(table, "voi"), _cells(table, "segment"), strict=True)
+            if row not in gone or (table.rows.count(row) > 1 and (table.path(voi), segment) in self._measured)
+        ]
+        first = next(iter(columns))
+        return {first: columns[first], "segment": segments, **columns}
+
     def _extract(self, cells: Mapping[str, Any], wanted: Sequence[str] | None) -> tuple[dict[str, float], list[str]]:
         from brainoutcome.pseudoprogression.maps import Scans
         from brainoutcome.pseudoprogression.measurement import measure, require_maps
@@ -93,14 +138,12 @@ class Rows:
         maps = [name for name in MAPS if self._table.find(name) or self._table.find(SERIES[name])]
         maps = [name for name in maps if name in map(map_of, wanted or MAPS)] or maps
         require_maps(scans, maps, "every row")
-        patient = measure(scans, maps)
-        if len(patient.lesions) > 1:
-            segments = ", ".join(own.values["segment"] for own in patient.lesions[:12])
-            raise InputError(f"{scans.voi}: holds several lesions ({segments}). Give each a row, and a `segment`.")
+        patient = measure(scans, maps, one_lesion=True)
         [lesion], warnings = patient.lesions, patient.warnings
         for name, own in patient.maps.items():
             self._pixels_mm[name].append(own.facts["pixel_mm"])
             warnings += explanation.voxel_warnings(self._card, name, own.facts["pixel_mm"]) if self._card else []
+        self._measured.add((cells.get("voi", Path()), cells.get("segment", "")))
         return {**lesion.features, **lesion.measurements}, warnings
 
     def _review(self, cohort: learning.Cohort, asked: Sequence[str]) -> learning.Cohort:
@@ -126,7 +169,7 @@ class Rows:
 
 
 def _typed(name: str, cell: Any) -> Any:
-    if name in ("aif", "exclude") and not (path := Path(cell)).suffix and not path.exists():
+    if name in ("aif", "exclude") and not (path := Path(cell)).exists() and not path.suffix[1:2].isalpha():
         return path.name  # The word parker, or a segment of the VOI's file.
     if name not in NUMBERS:
         return cell

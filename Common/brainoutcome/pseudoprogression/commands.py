@@ -1,17 +1,24 @@
 """The commands. `options` are those of `learning.Options`, and `scans` those of `maps.Scans`."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 from brainoutcome import learning
 from brainoutcome.errors import InputError
 from brainoutcome.learning.options import listed
-from brainoutcome.pseudoprogression.cohorts import TASK, Rows, pseudoprogression_label, read_cohort, site_column
+from brainoutcome.pseudoprogression.cohorts import (
+    TASK,
+    Rows,
+    pseudoprogression_label,
+    read_cohort,
+    row_for_each_segment,
+    site_column,
+)
 from brainoutcome.pseudoprogression.names import MEASUREMENTS
 from brainoutcome.reports import Headline, Report
 from brainoutcome.results import PathLike, Result, check_folder
-from brainoutcome.tables import Sheet, Table, TableSource
+from brainoutcome.tables import Sheet, TableSource
 
 
 def features(
@@ -25,12 +32,12 @@ def features(
 ) -> Result:
     """`features.csv`, with 310 features a map in place of the files, and `measurements.csv`, with the hot spots."""
     check_folder(out, f"{TASK.name} features")
-    table = read_cohort(cohort)
-    task = Rows(table, {"ktrans_unit": ktrans_unit, "register": register}).task()
-    result = learning.features(task, table, id, jobs)
+    table = row_for_each_segment(read_cohort(cohort))
+    rows = Rows(table, {"ktrans_unit": ktrans_unit, "register": register})
+    result = learning.features(task := rows.task(), table, id, jobs)
     if task.extractor is None:
         return result.save(out)
-    columns = _with_segments(result["features"], table, result)
+    columns = rows.with_segments(result["features"].columns, result.values["left_out"])
     measured = {name: columns.pop(name) for name in MEASUREMENTS if name in columns}
     who = {name: columns[name] for name in (next(iter(columns)), "segment") if name in columns}
     values = result.values | {"columns": len(columns), "extracted": result.values["extracted"] - len(measured)}
@@ -78,9 +85,11 @@ def predict(
     if cohort is None:
         return learning.predict(TASK, trained, values, None, id, jobs, out)
     table = read_cohort(cohort)
-    shared = {field.name: getattr(given, field.name) for field in fields(given)}
-    result = learning.predict(Rows(table, shared, trained.card).task(), trained, values, table, id, jobs)
-    outputs = {"predictions.csv": Sheet(_with_segments(result["predictions"], table, result))}
+    if given.segment is None:
+        table = row_for_each_segment(table, given.exclude)
+    rows = Rows(table, scans, trained.card)
+    result = learning.predict(rows.task(), trained, values, table, id, jobs)
+    outputs = {"predictions.csv": Sheet(rows.with_segments(result["predictions"].columns, result.values["left_out"]))}
     return replace(result, outputs=outputs).save(out)
 
 
@@ -121,17 +130,6 @@ def _study(
         chosen = replace(chosen, leave_out=site_column(table))
     rows = Rows(table, {"ktrans_unit": ktrans_unit, "register": register})
     return verb(rows.task(listed(chosen.features), map_software), table, chosen, out)
-
-
-def _with_segments(sheet: Sheet, table: Table, result: Result) -> dict[str, Any]:
-    """The cohort's `segment` column tells a patient's rows apart."""
-    columns = dict(sheet.columns)
-    if segments := table.find("segment"):
-        gone = {entry["row"] for entry in result.values["left_out"]}
-        names = [name for row, name in zip(table.rows, segments.text(), strict=True) if row not in gone]
-        first = next(iter(columns))
-        return {first: columns[first], "segment": names} | columns
-    return columns
 
 
 def _features_report(values: Mapping[str, Any]) -> Report:

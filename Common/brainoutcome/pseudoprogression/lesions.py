@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -59,7 +60,8 @@ def read_lesions(voi: Source, segment: str | int | None, exclude: Source | Seque
     others = [mask for mask in read_masks(file, allow_empty=True) if mask.segment != drawn[0].segment] if chosen else []
     exclusions = [mask for mask in (others if chosen else drawn) if _names_an_exclusion(mask.segment)]
     taken = {mask.segment for mask in exclusions}
-    for source in exclude if isinstance(exclude, list | tuple) else [] if exclude is None else [exclude]:
+    listed: Any = exclude if isinstance(exclude, list | tuple) else [] if exclude is None else [exclude]
+    for source in listed:
         if isinstance(source, str | int) and not _LIKE_A_PATH.search(str(source)):
             masks, own = read_masks(file, segment=source, allow_empty=True), True
         else:

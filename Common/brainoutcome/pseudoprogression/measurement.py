@@ -42,7 +42,8 @@ class Patient:
 
     @property
     def warnings(self) -> list[str]:
-        return list(dict.fromkeys(note for part in (*self.maps.values(), *self.lesions) for note in part.warnings))
+        notes = [own.warnings for own in self.maps.values()] + [own.warnings for own in self.lesions]
+        return list(dict.fromkeys(note for own in notes for note in own))
 
 
 def require_maps(scans: Scans, needed: Sequence[str], who: str) -> None:
@@ -51,10 +52,13 @@ def require_maps(scans: Scans, needed: Sequence[str], who: str) -> None:
             raise InputError(f"No {MAPS[name]} map is given, and {who} needs one. Give {name} or {SERIES[name]}.")
 
 
-def measure(scans: Scans, maps: Sequence[str]) -> Patient:
+def measure(scans: Scans, maps: Sequence[str], one_lesion: bool = False) -> Patient:
     if scans.voi is None or not maps:
         raise InputError("A patient needs --voi and a map: --ktrans, --rcbv or both, or the series --dce or --dsc.")
     lesions = read_lesions(scans.voi, scans.segment, scans.exclude)
+    if one_lesion and len(lesions) > 1:
+        segments = ", ".join(lesion.drawn.segment for lesion in lesions[:12])
+        raise InputError(f"{scans.voi}: holds several lesions ({segments}). Give each a row, and a `segment` column.")
     t1 = None if scans.t1 is None else read_image(scans.t1)
     found = {}
     for done, name in enumerate(maps):
@@ -69,7 +73,8 @@ def _measure_lesion(lesion: Lesion, maps: Mapping[str, PerfusionMap], named: boo
     subject = f"segment {lesion.drawn.segment}" if named else "the lesion"
     values: dict[str, Any] = {"segment": lesion.drawn.segment, "voi_ml": lesion.volume_ml, "tumour_burden": None}
     values["excluded_ml"] = lesion.drawn.volume_ml - values["voi_ml"]
-    features, regions, warnings = {}, {}, []
+    features: dict[str, float] = {}
+    regions, warnings = {}, []
     for name, own in maps.items():
         whole = lesion.on(own.image)
         box = morphology.bounding_box(whole.array, whole.grid) if whole.array.any() else (slice(0, 1),) * 3

@@ -1,6 +1,6 @@
 """`predict` for one patient: a result for each lesion, and the overlays."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -87,7 +87,7 @@ def _range_warnings(segment: Mapping[str, Any], inputs: int) -> list[str]:
     ]
 
 
-def _sheet(segments: list[str], rows: list[Mapping[str, Any]]) -> Sheet:
+def _sheet(segments: list[str], rows: Sequence[Mapping[str, Any]]) -> Sheet:
     return Sheet({"segment": segments} | {name: [row[name] for row in rows] for name in rows[0]})
 
 
@@ -101,6 +101,6 @@ def _overlays(patient: Patient) -> dict[str, Image | Mask]:
         parts[name] = [resample_mask(measured.regions[name], grid) for measured in patient.lesions]
     masks = {name: Mask(np.any([mask.array for mask in own], axis=0), grid) for name, own in parts.items()}
     if "burden_low" in masks:
-        labels = np.select([masks[f"burden_{name}"].array for name in BURDEN_CLASSES], np.uint8([1, 2, 3]), np.uint8(0))
+        labels = np.select([masks[f"burden_{name}"].array for name in BURDEN_CLASSES], np.arange(1, 4, dtype=np.uint8))
         images["tumour_burden"] = Image(labels, grid)
     return images | masks

@@ -39,8 +39,8 @@ def hot_spots(image: Image, region: np.ndarray) -> HotSpots:
     sums = ndimage.correlate(np.where(region, image.array, 0).astype(float), disc, mode="constant")
     places = np.argwhere(fits := region & (inside > 0.9 * disc.sum()))
     means = sums[fits] / inside[fits]
-    chosen, centres = [], np.zeros_like(region)
-    free = np.ones(len(places), bool)
+    chosen: list[int] = []
+    centres, free = np.zeros_like(region), np.ones(len(places), bool)
     while len(chosen) < HOT_SPOTS and free.any():
         chosen.append(best := int(np.where(free, means, -np.inf).argmax()))
         centres[tuple(places[best])] = True

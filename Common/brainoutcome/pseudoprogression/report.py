@@ -1,11 +1,12 @@
 """The report of one patient."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from brainoutcome.images import Image, Mask, resample, resample_mask
+from brainoutcome.images import Grid, Image, Mask, morphology, resample, resample_mask
 from brainoutcome.learning.plots import figure, literal
 from brainoutcome.learning.reporting import card_table, shown
 from brainoutcome.pseudoprogression.names import MAPS
@@ -19,7 +20,7 @@ _VOI, _SPOT = "#4ce06a", "#4ce0e0"
 def patient_report(values: Mapping[str, Any], t1: Image | None, images: Mapping[str, Any]) -> Report:
     segments = values["segments"]
     blocks: list[Block] = [_headline(values, segment, len(segments) > 1) for segment in segments]
-    blocks += [_picture(values, t1, images), _readings(values), _histograms(values)]
+    blocks += [*_pictures(values, t1, images), _readings(values), _histograms(values)]
     if "card" in values:
         blocks += [*map(_drivers, segments), card_table(values["card"])]
     return Report("Pseudoprogression", [*blocks, _inputs(values)], values["warnings"])
@@ -80,7 +81,7 @@ def _histograms(values: Mapping[str, Any]) -> Picture:
     return Picture.of("Histograms", page)
 
 
-def _picture(values: Mapping[str, Any], t1: Image | None, images: Mapping[str, Any]) -> Picture:
+def _pictures(values: Mapping[str, Any], t1: Image | None, images: Mapping[str, Any]) -> list[Picture]:
     grid = images["voi"].grid.canonical()
     arrays = {
         name: (resample_mask(own, grid) if isinstance(own, Mask) else resample(own, grid)).array
@@ -94,12 +95,23 @@ def _picture(values: Mapping[str, Any], t1: Image | None, images: Mapping[str, A
         window = (0, max(own[name]["percentile_99"] for own in values["segments"]))
         outlines = [(voi, _VOI), (arrays[f"hot_spots_{name}"], _SPOT)]
         rows.append(slices.Row(MAPS[name], arrays[name], window, outlines, slices.HEAT))
-    legend: Sequence[tuple[str, str]] = [(_VOI, "VOI"), (_SPOT, "Hot spots")]
+    chosen = slices.spread_slices(voi, 5)
+    png, caption = slices.montage(rows, grid, voi, chosen), "Check that the outline follows the lesion on every map."
+    pictures = [Picture("The lesion", png, caption, [(_VOI, "VOI"), (_SPOT, "Hot spots")])]
     if "tumour_burden" in arrays:
-        rows.append(slices.Row("Tumour burden", arrays["tumour_burden"], (0, 3), (), ("#000000", *BURDEN_COLOURS)))
-        legend = [*legend, *zip(BURDEN_COLOURS, BURDEN_LABELS.values(), strict=True)]
-    png = slices.montage(rows, grid, voi, slices.spread_slices(voi, 5))
-    return Picture("The lesion", png, "Check that the outline follows the lesion on every map.", legend)
+        pictures.append(_burden(arrays["tumour_burden"], voi, grid, chosen))
+    return pictures
+
+
+def _burden(labels: np.ndarray, voi: np.ndarray, grid: Grid, chosen: Sequence[int]) -> Picture:
+    """Enlarged first, or the montage's interpolation would draw a rim of a lower class around each higher one."""
+    box = morphology.bounding_box(voi, grid, 8)[:2]
+    times = math.ceil(slices.TILE_PIXELS / (box[0].stop - box[0].start))
+    labels = labels[box][..., chosen].repeat(times, axis=0).repeat(times, axis=1)
+    fine = Grid(labels.shape, grid.affine @ np.diag([1 / times, 1 / times, 1, 1]))
+    row = slices.Row("", labels, (0, 3), (), ("#000000", *BURDEN_COLOURS))
+    png = slices.montage([row], fine, np.ones(labels.shape, bool), range(len(chosen)))
+    return Picture("Fractional tumour burden", png, "", list(zip(BURDEN_COLOURS, BURDEN_LABELS.values(), strict=True)))
 
 
 def _drivers(segment: Mapping[str, Any]) -> Table:

@@ -38,9 +38,8 @@ def sample_data(out: PathLike | None = None, *, patients: int = 40, seed: int = 
     files: dict[str, Image | Mask] = {}
     for name, (glioma, _) in cohort.items():
         rim = replace(glioma.voi, array=glioma.voi.array & ~glioma.necrosis.array)
-        files |= {
-            f"{name}_{key}.nii.gz": own for key, own in zip(_COLUMNS, (glioma.ktrans, glioma.rcbv, rim), strict=True)
-        }
+        own: dict[str, Image | Mask] = {"ktrans": glioma.ktrans, "rcbv": glioma.rcbv, "voi": rim}
+        files |= {f"{name}_{column}.nii.gz": image for column, image in own.items()}
     paths = {column: [f"scans/{name}_{column}.nii.gz" for name in cohort] for column in _COLUMNS}
     outcomes = [outcome for _, outcome in cohort.values()]
     outputs["cohort.csv"] = Sheet(
