@@ -11,7 +11,7 @@ import numpy as np
 from brainoutcome.tables import Column, level_key, name_words, split_name
 
 MAX_LEVELS = 12
-_CHANGES = {"change", "delta", "diff", "difference", "shift", "improvement"}
+CHANGE_WORDS = {"change", "delta", "diff", "difference", "shift", "improvement"}
 _UNITS = re.compile(r"y|yrs?|years?|months?|days?|h|hrs?|hours?|min|minutes?|s|ms|kg|g|[cm]?m|ml|mmhg|%|\S+/\S+", re.I)
 # A word in a column's name: the unit, and the values that can occur.
 _SCALES = {"nihss": ("points", (0.0, 42.0)), "mrs": ("points", (0.0, 6.0)), "rankin": ("points", (0.0, 6.0))}
@@ -69,6 +69,7 @@ def learn_input(column: Column) -> tuple[Input, np.ndarray, tuple[str, ...]]:
     unit, limits = _scale(column.name)
     if column.kind() == "number":
         values, notes, suffix = column.numbers(limits=limits)
+        _refuse_gap_codes(column, values)
         if limits or not np.isin(values[~np.isnan(values)], (0, 1)).all():
             return number_inputs([column.name], values[:, None], suffix or unit, limits)[0], values, notes
     keys = column.levels()
@@ -84,6 +85,17 @@ def learn_input(column: Column) -> tuple[Input, np.ndarray, tuple[str, ...]]:
     typical = levels[order.index(max(order, key=counts.__getitem__))]
     positions = {key: float(position) for position, key in enumerate(order)}
     return Input(column.name, kind, typical, levels), np.array([positions.get(key or "", np.nan) for key in keys]), ()
+
+
+def _refuse_gap_codes(column: Column, values: np.ndarray) -> None:
+    """Statistics packages write 999 for "unknown". As a number it would set the column's scale and training range."""
+    coded = np.isin(values, (999, 9999, -99, -999, -9999))
+    rest = values[~coded & ~np.isnan(values)]
+    if coded.any() and len(rest) >= 10:
+        far = coded & (np.maximum(values - rest.max(), rest.min() - values) > 2 * np.ptp(rest))
+        if far.any():
+            cause = f"looks like a code for a missing value, as the rest lie in {rest.min():g} to {rest.max():g}"
+            raise column.error(int(far.argmax()), cause, "Leave such cells empty")
 
 
 def number_inputs(
@@ -151,4 +163,4 @@ def _scale(name: str) -> tuple[str, tuple[float, float] | None]:
     if len(words) == 1 and words[0] in _EXACT_NAMES and unit[:1].casefold() in ("", "y"):
         return _EXACT_NAMES[words[0]]
     scale = next((_SCALES[word] for word in words if word in _SCALES), None)
-    return scale if scale and not _CHANGES.intersection(words) else (unit, None)
+    return scale if scale and not CHANGE_WORDS.intersection(words) else (unit, None)

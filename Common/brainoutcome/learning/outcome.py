@@ -15,6 +15,11 @@ _MRS_CLASSES = ("mRS 0-2", "mRS 3-6")
 _EVENT_WORDS = {"poor", "bad", "unfavourable", "unfavorable", "ufo", "dead", "died", "death", "dependent", "positive"}
 _NO_EVENT_WORDS = {"no", "non", "not", "good", "favourable", "favorable", "alive", "control", "healthy", "normal"}
 _NO_EVENT_WORDS |= {"negative", "independent"}
+# A score as registries export it: 3, "mRS 3" or "3 - moderate disability".
+_SCORE = re.compile(r"(?:mrs ?)?(\d+)(?:[ :=.()-]+[^\W\d].*)?")
+# A part of the scale: "0-2", ">2" or "mRS 3+".
+_SPAN = re.compile(r"(?:mrs ?)?([<>≤≥]?)=? ?([0-6])(?: ?(?:-|–|to) ?[0-6]|\+)?")
+_DEAD = {"dead", "died", "death", "deceased"}
 
 
 @dataclass(frozen=True)
@@ -67,7 +72,12 @@ def learn_outcome(column: Column, positive: object, mrs: bool) -> tuple[Outcome,
                 "Leave out --positive, or give poor or good."
             )
         split = _MRS_CLASSES[::-1] if wanted == "good" else _MRS_CLASSES
-        return Outcome(column.name, split, split, from_mrs=True), ()
+        doubt = (
+            f"Column '{column.name}' has only three different numbers, which were taken for mRS scores and split at "
+            "> 2. If they are classes, write them as words."
+        )
+        doubtful = len(set(column.levels())) == 3 and not _named_mrs(column)
+        return Outcome(column.name, split, split, from_mrs=True), (doubt,) * doubtful
 
     keys, text = column.levels(), column.text()
     counts = Counter(key for key in keys if key is not None)
@@ -90,7 +100,7 @@ def learn_outcome(column: Column, positive: object, mrs: bool) -> tuple[Outcome,
                 f"{column.source}: --positive names the event among two classes, and column '{column.name}' has "
                 f"{', '.join(typed[key] for key in order)}. Name one of two, or leave out --positive."
             )
-    elif len(order) == 2 and (event := _evident_event(names)) is None:
+    elif len(order) == 2 and (event := _evident_event(names) or (_worse_span(names) if mrs else None)) is None:
         event = rarest
         warnings.append(
             f"Nothing says which outcome is the event, so the rarer, '{typed[event]}', was taken: every probability "
@@ -114,12 +124,35 @@ def _evident_event(names: dict[str, str]) -> str | None:
     return max(scores, key=scores.__getitem__) if len(set(scores.values())) == 2 else None
 
 
+def _worse_span(names: dict[str, str]) -> str | None:
+    """Of two parts of the mRS, the higher. Bare 1 and 2 are codes, which may stand for anything."""
+    spans = {key: found for key, name in names.items() if (found := _SPAN.fullmatch(level_key(name)))}
+    if len(spans) < 2 or set(names.values()) == {"1", "2"}:
+        return None
+    return max(spans, key=lambda key: (int(spans[key][2]), spans[key][1] in (">", "≥")))
+
+
+def _named_mrs(column: Column) -> bool:
+    return bool({"mrs", "rankin"}.intersection(name_words(column.name)))
+
+
 def _holds_mrs(column: Column) -> bool:
-    return column.kind() == "number" and len(set(column.levels())) > 2
+    levels = {key or "" for key in column.levels()}
+    if len(levels) <= 2 or len(_legend(column.name)) == len(levels) < 5:  # A header may explain a few classes.
+        return False
+    is_scale = len(levels) >= 5 or _named_mrs(column) or any(key.startswith("mrs") for key in levels)
+    return column.kind() == "number" or (is_scale and _worded_scores(column) is not None)
+
+
+def _worded_scores(column: Column) -> np.ndarray | None:
+    matches = [_SCORE.fullmatch("6" if key in _DEAD else key or "") for key in column.levels()]
+    return np.array([float(found[1]) for found in matches if found]) if all(matches) else None
 
 
 def _mrs(column: Column) -> np.ndarray:
-    scores = column.numbers(complete=True).values
+    scores = _worded_scores(column)
+    if scores is None:
+        scores = column.numbers(complete=True).values
     wrong = ~np.isin(scores, range(7))
     if wrong.any():
         remedy = "Correct it, or leave the cell empty"

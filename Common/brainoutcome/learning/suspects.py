@@ -1,10 +1,12 @@
 """Columns that would let a model flatter itself, and rows that are the same patient twice."""
 
 import re
+from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
-from brainoutcome.learning.inputs import MAX_LEVELS
+from brainoutcome.learning.inputs import CHANGE_WORDS, MAX_LEVELS
 from brainoutcome.learning.metrics import auc
 from brainoutcome.tables import Column, Table, name_key, name_words, split_name
 
@@ -13,8 +15,18 @@ _WEAK_PATIENT = re.compile(r"id|identifier|(record|study|hospital)(id|no|number)
 _IDENTIFIER_WORDS = {"id", "uid", "mrn", "accession", "name", "unnamed", "filename"}
 _SITE_WORDS = {"site", "centre", "center", "hospital", "institution", "scanner"}
 _OUTCOME_WORDS = {"outcome", "label", "target", "mrs", "rankin", "dead", "death", "died", "mortality", "survival"}
-_BEFORE_WORDS = {"pre", "premorbid", "prestroke", "prior", "previous", "baseline", "admission", "before"}
-_LATER = re.compile(r"\b(discharge|follow ?up|(24|48|72) (h|hrs?|hours?)|(7|30|90) (d|days?)|3 (m|mo|months?))\b")
+_OUTCOME_WORDS |= {"barthel", "sich", "los"}
+_OUTCOME_NAMES = re.compile(r"end|(functional(ly)? )?(in)?dependen(t|ce)|.*(of stay|rhagic transformation).*")
+_BEFORE_WORDS = {"pre", "premorbid", "prestroke", "prior", "previous", "baseline", "admission", "before", "history"}
+_LATER = re.compile(
+    r"\b(discharge|follow ?up|final infarct|(24|36|48|72) (h|hrs?|hours?)|(7|14|30|90) (d|days?)|3 m"
+    r"|(1|3|6|12) (mo|months?)|[12] (wks?|weeks?|yr|year)|(day|week|month) [1-9]\d*|(?<!\d )d (7|14|30|90))\b"
+)
+# A stroke scale is scored again and again, so any time or change in its name means a later score.
+_LATER_SCORE = re.compile(r"\b([1-9]\d* (h|hrs?|hours?|d|days?)|post|after|final)\b")
+_SCAN_SUFFIX = re.compile(
+    r"([-_ .]*(scan|visit|ses|session|run|rec|recording|tp)[-_ ]*\d+|[-_ ]+[a-z]?\d\d?|(?<=\d)[a-z])$"
+)
 
 
 def patient_column(table: Table) -> Column | None:
@@ -46,9 +58,20 @@ def suspect_by_name(column: Column) -> str | None:
         return "it holds dates or times"
     if _SITE_WORDS.intersection(words) and set(words) <= _SITE_WORDS | {"no", "number", "code", "study"}:
         return "it names a site, which says nothing about a patient elsewhere (see --leave-out)"
-    if _OUTCOME_WORDS.intersection(words) and not _BEFORE_WORDS.intersection(words):
+    return _known_later(column.name)
+
+
+def _known_later(name: str) -> str | None:
+    stem, remark = split_name(name)
+    # A remark can date a column, as in "NIHSS (24 h)". A legend, a range or a unit does not.
+    words = name_words(stem) + ([] if re.search(r"[=/<>≤≥]|\d ?(-|–|to) ?\d", remark) else name_words(remark))
+    text, is_score = " ".join(words), "nihss" in words
+    surely_later = "discharge" in words or (is_score and CHANGE_WORDS.intersection(words))
+    if _BEFORE_WORDS.intersection(words) and not surely_later:
+        return None
+    if _OUTCOME_WORDS.intersection(name_words(stem)) or _OUTCOME_NAMES.fullmatch(text):
         return "its name says that it is another outcome"
-    if _LATER.search(" ".join(words)) and not _BEFORE_WORDS.intersection(words):
+    if surely_later or _LATER.search(text) or (is_score and _LATER_SCORE.search(text)):
         return "its name says that it is known only later"
     return None
 
@@ -73,6 +96,30 @@ def twins(values: np.ndarray) -> np.ndarray:
     return np.vstack([_copies(values[:, :200]), _near_copies(values)])
 
 
+def may_identify(column: Column) -> bool:
+    """Whether `column` could be a second name for the patient, such as a hospital number or initials."""
+    stem = split_name(column.name)[0]
+    named = _is_identifier(stem, name_words(stem)) or _WEAK_PATIENT.fullmatch(name_key(stem))
+    return bool(named) or column.kind() == "text"
+
+
+def without_scan_suffix(name: str) -> str:
+    """P07 from P07_scan2, P07-2 or P07b."""
+    return _SCAN_SUFFIX.sub("", name.casefold())
+
+
+def namesakes(names: Sequence[str | None], y: np.ndarray) -> list[tuple[int, int]]:
+    """Pairs of rows that share a name, if the names behave as patients': a few rows each, mostly of one outcome."""
+    counts = Counter(names)
+    rare = [(row, name) for row, name in enumerate(names) if name and counts[name] <= 10]
+    first = {name: row for row, name in reversed(rare)}
+    pairs = [(first[name], row) for row, name in rare if first[name] != row]
+    if not pairs or len(first) < max(10, len(names) / 10):
+        return []
+    by_chance = 1 - ((np.bincount(y) / len(y)) ** 2).sum()
+    return pairs if np.mean([y[one] != y[other] for one, other in pairs]) <= by_chance / 2 else []
+
+
 def _copies(values: np.ndarray) -> np.ndarray:
     rows = np.flatnonzero(np.isnan(values).mean(axis=1) <= 0.2)
     known = np.nan_to_num(values[rows])
@@ -86,18 +133,27 @@ def _copies(values: np.ndarray) -> np.ndarray:
 
 
 def _near_copies(values: np.ndarray) -> np.ndarray:
-    from scipy.spatial.distance import pdist, squareform
-
     # With few measurements, or in a very large cohort, different people do coincide.
     sample = values[:, :: max(1, values.shape[1] // 500)]
     sample = sample[:, [len(np.unique(column[~np.isnan(column)])) > 10 for column in sample.T]]
     rows = np.flatnonzero(np.isnan(sample).sum(axis=1) <= 0.2 * sample.shape[1])
-    if sample.shape[1] < 6 or not 20 <= len(rows) <= 4000:
+    if sample.shape[1] < 3 or not 20 <= len(rows) <= 4000:
         return np.empty((0, 2), dtype=int)
     scaled = np.nan_to_num((sample[rows] - np.nanmean(sample, axis=0)) / np.nanstd(sample, axis=0))
+    pairs = _close_pairs(scaled)
+    if sample.shape[1] < 6:  # So here it takes many pairs, and far more than with each column shuffled.
+        by_chance = len(_close_pairs(np.random.default_rng(0).permuted(scaled, axis=0)))
+        if len(pairs) < max(len(rows) / 5, 4 * by_chance):
+            return pairs[:0]
+    return rows[pairs]
+
+
+def _close_pairs(scaled: np.ndarray) -> np.ndarray:
+    from scipy.spatial.distance import pdist, squareform
+
     distances = squareform(pdist(scaled))
     usual = np.partition(distances, 6, axis=1)[:, 6]
-    return rows[np.argwhere(np.triu(distances <= 0.15 * np.minimum.outer(usual, usual), k=1))]
+    return np.argwhere(np.triu(distances <= 0.15 * np.minimum.outer(usual, usual), k=1))
 
 
 def _is_identifier(stem: str, words: list[str]) -> bool:
