@@ -87,6 +87,7 @@ def run_slicer(mode, keys):
             "BRAINOUTCOME_DATA": str(ROOT.parent / "shared" / "data"),
             **os.environ,
             "BRAINOUTCOME_TESTS": name,
+            "BRAINOUTCOME_MODELS": str(folder / "models"),
             "TMPDIR": str(folder / "tmp"),
         }
         with (folder / "log").open("w") as log:
