@@ -32,6 +32,7 @@ class Panel(ScriptedLoadableModuleWidget, VTKObservationMixin):
     function: str  # the command that Apply runs
     outputs: Outputs
     extras: tuple[str, ...] = ()
+    resultViewClass: ClassVar[Any] = ResultView
     sample: ClassVar[tuple[str, Outputs] | None] = None  # the command behind "Load sample data"
     # A pattern of node names for each input parameter. The first is the lead: the others are chosen to go with it.
     guesses: ClassVar[Mapping[str, str]] = {}
@@ -72,7 +73,7 @@ class Panel(ScriptedLoadableModuleWidget, VTKObservationMixin):
         self.form.setMRMLScene(slicer.mrmlScene)
         for selector in self.form.findChildren(slicer.qMRMLNodeComboBox):
             selector.setMRMLScene(slicer.mrmlScene)
-        self.runBar, self.resultView = RunBar(self.refresh), ResultView()
+        self.runBar, self.resultView = RunBar(self.refresh), self.resultViewClass()
         self.packagesBox = PackagesBox(self.runBar, self.extras)
         self.applyButton = button("Apply", "Run on the chosen inputs.", self.apply)
         self.sampleButton = button(

@@ -215,6 +215,7 @@ def _consents(extras: Sequence[str]) -> bool:
         "BrainOutcome needs Python packages that Slicer does not include. They will be downloaded from the Python "
         f"Package Index, and take about 1 GB in\n{packages.folder()}\n\n"
         "Slicer's own packages are not changed, and no patient data is sent. "
+        + ("openSMILE, which measures speech, is free for non-commercial use only. " if "speech" in extras else "")
         + ("Some come under their own licence, which is under “Show Details”. " if licences else "")
         + "Install them now?"
     )
