@@ -4,7 +4,8 @@ import pytest
 from brainoutcome.errors import InputError
 from brainoutcome.learning import Extractor, Options
 from brainoutcome.learning.cohort import load_cohort
-from brainoutcome.tables import Sheet
+from brainoutcome.learning.inputs import Input, read_input
+from brainoutcome.tables import Sheet, read_table
 
 RANDOM = np.random.default_rng(0)
 MRS = np.arange(70) % 7
@@ -224,3 +225,18 @@ def test_nameless_repeats_are_found_from_three_measurements_and_different_people
 
 def test_a_remark_that_a_whole_class_shares_joins_nobody():
     assert len(set(load(notes=np.where(MRS > 2, [f"see note {n} please" for n in range(70)], "well")).groups)) == 70
+
+
+def test_a_missing_outcome_column_suggests_the_likely_one():
+    with pytest.raises(InputError, match="perhaps 'Binary label';"):
+        load_cohort({"age": BASE["age"], "Binary label (1=yes; 2=no)": MRS % 2 + 1}, Options())
+
+
+def test_a_unit_may_be_spelled_another_way_but_not_be_another():
+    def read(trained, cell):
+        return read_input(Input("x", "number", 0, unit=trained), read_table({"x": [cell]}).column("x"))[0][0]
+
+    assert (read("hours", "2 hrs"), read("years", "70 yr")) == (2, 70)
+    for trained, cell in (("mg/kg", "63 mg"), ("mm", "2 m"), ("", "2 h")):
+        with pytest.raises(InputError, match="is in"):
+            read(trained, cell)

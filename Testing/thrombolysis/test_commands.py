@@ -1,5 +1,6 @@
 import csv
 import json
+import zipfile
 
 import numpy as np
 import pytest
@@ -145,3 +146,49 @@ def test_on_real_stroke_patients_the_advanced_knn_beats_plain_knn(data):
     assert values["auc"] >= 0.75
     assert (values["patients"], len(values["left_out"])) == (584, 619)
     assert any("'89+' as 89" in warning for warning in values["warnings"])
+
+
+def test_training_patients_are_recognised_among_new_ones(model):
+    import pandas as pd
+
+    old, new = thrombolysis_cohort().frame(), thrombolysis_cohort(60, seed=1).frame()
+    for table in (old[1:], old[::3], pd.concat([old, new]), pd.concat([new, old])):
+        with pytest.raises(InputError, match="the model was trained on"):
+            thrombolysis.evaluate(table, model=model)
+
+
+def test_a_reversed_outcome_and_a_column_in_another_unit_are_named(model):
+    new = thrombolysis_cohort(100, seed=1).frame()
+    warnings = " ".join(
+        thrombolysis.evaluate(new.assign(outcome=5 - new.outcome.clip(0, 5)), model=model).values["warnings"]
+    )
+    assert "coded the other way" in warnings
+    in_minutes = new.assign(**{"onset (h)": 60 * new["onset (h)"]})
+    assert "Most values of 'onset (h)'" in " ".join(
+        thrombolysis.predict(model=model, cohort=in_minutes).values["warnings"]
+    )
+
+
+def test_one_input_under_two_names_is_refused(model):
+    with pytest.raises(InputError, match="are the same input"):
+        thrombolysis.predict(model=model, values={"onset (h)": 1}, **PATIENT)
+
+
+def test_a_noisy_proxy_is_named_and_a_reference_level_has_no_p_value(tmp_path):
+    y = np.arange(80) % 2
+    proxy = np.where(np.arange(80) < 6, 1 - y, y)
+    table = {"x7": proxy, "cause": np.random.default_rng(0).choice(["a", "b", "c"], 80), "outcome": y}
+    result = thrombolysis.validate(table, method="logistic", folds=4, out=tmp_path / "out")
+    assert "'x7' alone has an AUC of 0.9" in result.values["card"]["cautions"][0]
+    assert (result.folder / "report.html").read_text().count("not tested") == 1
+
+
+@pytest.mark.parametrize("key", ["settings", "unused_inputs"])
+def test_a_card_that_lacks_an_entry_is_refused_as_damaged(model, tmp_path, key):
+    with zipfile.ZipFile(model) as whole, zipfile.ZipFile(tmp_path / "cut.zip", "w") as cut:
+        card = json.loads(whole.read("card.json"))
+        del card[key]
+        for name in whole.namelist():
+            cut.writestr(name, json.dumps(card) if name == "card.json" else whole.read(name))
+    with pytest.raises(InputError, match="damaged"):
+        thrombolysis.predict(model=tmp_path / "cut.zip", **PATIENT)

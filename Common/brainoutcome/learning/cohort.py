@@ -98,7 +98,9 @@ def read_patients(source: TableSource, id: str, needs: Sequence[str] = ()) -> Pa
 def with_outcomes(source: TableSource, id: str, outcome: str) -> Patients:
     """The rows that can be scored: those with an outcome, and with a patient to tie their scans to."""
     patients = read_patients(source, id, [outcome])
-    patients = patients.without_gaps(patients.table.column(outcome, "Name the outcome with --outcome"), "outcome")
+    likely = " or ".join(f"'{name}'" for name in suspects.outcome_columns(patients.table)[:4])
+    remedy = "Name the outcome with --outcome" + f", perhaps {likely}" * bool(likely)
+    patients = patients.without_gaps(patients.table.column(outcome, remedy), "outcome")
     nameless = [index for index, name in enumerate(patients.ids) if not name]
     return patients.without(dict.fromkeys(nameless, "no identifier"), "has no identifier")
 

@@ -13,6 +13,20 @@ from brainoutcome.tables import Column, level_key, name_words, split_name
 MAX_LEVELS = 12
 CHANGE_WORDS = {"change", "delta", "diff", "difference", "shift", "improvement"}
 _UNITS = re.compile(r"y|yrs?|years?|months?|days?|h|hrs?|hours?|min|minutes?|s|ms|kg|g|[cm]?m|ml|mmhg|%|\S+/\S+", re.I)
+_UNIT_SPELLINGS = {
+    spelling: spellings[0]
+    for spellings in (
+        ("years", "year", "yrs", "yr", "y"),
+        ("months", "month", "mo"),
+        ("days", "day", "d"),
+        ("hours", "hour", "hrs", "hr", "h"),
+        ("minutes", "minute", "mins", "min"),
+        ("seconds", "second", "sec", "s"),
+        ("points", "point", "pts"),
+        ("kg/m²", "kg/m2"),
+    )
+    for spelling in spellings
+}
 # A word in a column's name: the unit, and the values that can occur.
 _SCALES = {"nihss": ("points", (0.0, 42.0)), "mrs": ("points", (0.0, 6.0)), "rankin": ("points", (0.0, 6.0))}
 _EXACT_NAMES = {"age": ("years", (0.0, 130.0)), "bmi": ("kg/m²", None)}
@@ -124,7 +138,7 @@ def read_input(field: Input, column: Column) -> tuple[np.ndarray, tuple[str, ...
         limits = (field.limits[0], field.limits[1]) if field.limits else None
         values, notes, suffix = column.numbers(limits=limits)
         unit, trained = (suffix or _unit(column.name)).casefold(), field.unit.casefold()
-        if unit and not (trained and (trained.startswith(unit) or unit.startswith(trained))):
+        if unit and _UNIT_SPELLINGS.get(unit, unit) != _UNIT_SPELLINGS.get(trained, trained):
             expected = f"in {field.unit}" if field.unit else "as a plain number, in the training cohort's unit"
             raise column.error(int(np.isnan(values).argmin()), f"is in {unit}", f"Give it {expected}")
         return values, notes

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -91,7 +91,7 @@ def load_model(source: PathLike | Model, task: str) -> Model:
     content = read_archive(path)
     try:
         model = Model(card, content["fits"])
-        whole = model.fit.offsets.shape == (len(model.outcome.classes),) and set(card) >= set(_CARD_KEYS)
+        whole = model.fit.offsets.shape == (len(model.outcome.classes),) and set(card) >= _CARD_KEYS
         whole = whole and np.allclose(model._check(), content["check"], rtol=0, atol=1e-6)
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise damaged(path) from error
@@ -100,7 +100,9 @@ def load_model(source: PathLike | Model, task: str) -> Model:
     return model
 
 
-_CARD_KEYS: Sequence[str] = ("performance", "patients", "synthetic", "stores_rows", "cautions", "details", "label")
+_CARD_KEYS = {"performance", "patients", "synthetic", "stores_rows", "cautions", "details", "label", "scans"}
+_CARD_KEYS |= {"class_counts", "settings", "compared", "validation", "software", "feature_settings"}
+_CARD_KEYS |= {"unused_inputs", "cohort_digest"}
 
 
 def _check_task(card: Mapping[str, Any], task: str, source: str) -> None:

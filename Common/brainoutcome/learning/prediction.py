@@ -13,8 +13,9 @@ from brainoutcome.learning.cohort import Patients, patient_groups, read_patients
 from brainoutcome.learning.extraction import extract
 from brainoutcome.learning.inputs import Input, owners, read_input
 from brainoutcome.learning.metrics import Truth
-from brainoutcome.learning.model import Model, cohort_digest, load_model
-from brainoutcome.learning.reporting import SYNTHETIC_WARNING, chance_warning, prediction_report, validation_report
+from brainoutcome.learning.model import Model, load_model
+from brainoutcome.learning.overlap import holds_training_rows
+from brainoutcome.learning.reporting import SYNTHETIC_WARNING, prediction_report, validation_report, with_interval
 from brainoutcome.learning.task import Task
 from brainoutcome.learning.training import probability_columns
 from brainoutcome.learning.validation import performance
@@ -62,7 +63,7 @@ def predict(
         }
         values["warnings"] += flags[0]
     else:
-        values["warnings"] += _flagged(flags)
+        values["warnings"] += _flagged(trained, matrix, flags)
     result = Result(
         command, values, lambda: prediction_report(task, result.values), {"predictions.csv": Sheet(columns)}
     )
@@ -86,9 +87,9 @@ def evaluate(
     outcome = outcome or trained.outcome.column
     patients, matrix = _read_inputs(task, trained, with_outcomes(cohort, id, outcome), jobs, keep_empty=True)
     source, classes = patients.table.source, trained.outcome.classes
-    if cohort_digest(matrix) == trained.card["cohort_digest"]:
+    if holds_training_rows(trained, matrix):
         raise InputError(
-            f"{source}: is the cohort that the model was trained on, where any model looks good. "
+            f"{source}: holds all or part of the cohort that the model was trained on, where any model looks good. "
             "Give other patients, or use `validate`."
         )
     y = trained.outcome.labels(patients.table.column(outcome))
@@ -103,9 +104,9 @@ def evaluate(
     values = performance(Truth(y, patient_groups(patients.ids), np.zeros_like(y)), probabilities[None], seed)
     values |= {**_about(trained, patients), "class_counts": counts, "validation": "a saved model on a new cohort"}
     values["warnings"] = [
-        *([] if values["better_than_chance"] else [f"On this cohort: {chance_warning(values)}"]),
+        *_failure(values, outcome, trained.outcome.description),
         *_warnings(trained, patients),
-        *_flagged(flags),
+        *_flagged(trained, matrix, flags),
         "A model holds no identifiers, so only you can tell that none of these patients trained it.",
     ]
     columns = _columns(trained, patients, probabilities, flags, None)
@@ -116,15 +117,27 @@ def evaluate(
     return result.save(out)
 
 
+def _failure(values: Mapping[str, Any], column: str, event: str) -> list[str]:
+    if values["better_than_chance"]:
+        return []
+    figure = f"than chance on this cohort: AUC {with_interval(values, 'auc')}."
+    if values["auc_ci"][1] < 0.5:
+        return [f"The model is worse {figure} It predicts {event}: check that '{column}' is not coded the other way."]
+    return [f"The model is no better {figure} Do not rely on its verdicts for such patients."]
+
+
 def _one_patient(task: Task, model: Model, patient: Mapping[str, Any], id: str) -> Patients:
     table = read_table({name: [value] for name, value in patient.items()})
     columns = {name: replace(column, source=_PATIENT) for name, column in table.columns.items()}
     known = [id, *(field.name for field in model.inputs), *model.card["unused_inputs"]]
     known += [*task.extractor.files, *task.extractor.options] if task.extractor else []
+    given: dict[str, str] = {}
     for name in columns:
-        if find_name(name, known) is None:
+        if (meant := find_name(name, list(dict.fromkeys(known)))) is None:
             close = ", ".join(difflib.get_close_matches(name, known, n=12, cutoff=0))
             raise InputError(f"{_PATIENT}: the model has no input named '{name}'. The nearest names are: {close}.")
+        if given.setdefault(meant, name) != name:
+            raise InputError(f"{_PATIENT}: '{given[meant]}' and '{name}' are the same input. Give it once.")
     named = table.find(id)
     return Patients(Table(_PATIENT, columns, table.rows), id, named.text() if named else ["1"])
 
@@ -215,10 +228,18 @@ def _flag(field: Input, value: float) -> str | None:
     return None
 
 
-def _flagged(flags: list[list[str]]) -> list[str]:
+def _flagged(model: Model, matrix: np.ndarray, flags: list[list[str]]) -> list[str]:
     count = sum(map(bool, flags))
     warning = f"{count} of {len(flags)} rows have inputs that are missing or outside the training range: see `flags`."
-    return [warning] if count else []
+    # A whole column out of range is another unit or scale, which one line about rows would hide.
+    shifted = [
+        f"Most values of '{field.name}' are outside the training range of {field.low:.4g} to {field.high:.4g}, so "
+        "these predictions cannot be trusted. Check its unit."
+        for field, own in zip(model.inputs, matrix.T, strict=True)
+        if field.low is not None and field.high is not None and len(own) >= 5
+        if 2 * ((own < field.low) | (own > field.high)).sum() > np.isfinite(own).sum()
+    ]
+    return [*shifted[:5], warning] if count else []
 
 
 def _about(model: Model, patients: Patients) -> dict[str, Any]:

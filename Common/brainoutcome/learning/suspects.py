@@ -38,6 +38,12 @@ def patient_column(table: Table) -> Column | None:
     return None
 
 
+def outcome_columns(table: Table) -> list[str]:
+    """The names, without their remarks, of the columns that are called an outcome."""
+    stems = [split_name(name)[0] for name in table.names]
+    return [stem for stem in stems if (_OUTCOME_WORDS | {"labels", "class", "diagnosis"}) & set(name_words(stem))]
+
+
 def unfit(column: Column) -> str | None:
     """Why `column` cannot be a feature, even on request."""
     kind = column.kind()
@@ -87,8 +93,13 @@ def gives_away(values: np.ndarray, codings: list[np.ndarray]) -> bool:
     levels, codes = np.unique(values[known], return_inverse=True)
     if len(levels) <= min(MAX_LEVELS, known.sum() / 3):
         return _determines(codes, y[known]) or any(_determines(coding[known], codes) for coding in codings)
-    separations = [abs(auc(y[known] == label, values[known]) - 0.5) for label in range(y.max() + 1)]
-    return max(separations) >= 0.495 and np.bincount(y[known]).min() >= 5
+    return separation(values, y) >= 0.995 and np.bincount(y[known]).min() >= 5
+
+
+def separation(values: np.ndarray, y: np.ndarray) -> float:
+    """The best AUC of one column alone, in either direction, for any class against the rest."""
+    known = ~np.isnan(values)
+    return 0.5 + max(abs(auc(y[known] == label, values[known]) - 0.5) for label in range(y.max() + 1))
 
 
 def twins(values: np.ndarray) -> np.ndarray:

@@ -179,6 +179,13 @@ def _cautions(cohort: Cohort, values: Mapping[str, Any]) -> list[str]:
             "An AUC this high is rare in medicine. Check that every input is known before the outcome, and that the "
             "classes were not recorded at different sites or times."
         )
+    elif values["auc"] >= 0.85 and not cohort.patients.synthetic:
+        cautions += [
+            f"Column '{field.name}' alone has an AUC of {alone:.2f}, which is rare before an outcome. Check that it "
+            "was not recorded later, and else leave it out with --features."
+            for field, own in zip(cohort.inputs, cohort.values.T, strict=True)
+            if not field.extracted and (alone := suspects.separation(own, cohort.y)) >= 0.9
+        ][:3]
     return [*cautions, *cohort.cautions]
 
 

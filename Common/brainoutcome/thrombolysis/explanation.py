@@ -73,13 +73,17 @@ def _similar(model: Model, values: np.ndarray) -> list[dict[str, Any]]:
     ]
 
 
+def _untested(row: Mapping[str, Any]) -> bool:
+    """A category's reference level, or a copy of another feature."""
+    return bool(row["coefficient"] == 0 and row["p"] == 1)
+
+
 def blocks(values: Mapping[str, Any]) -> list[Block]:
     rows = [
         [
             own["name"],
             "-" if own["weight"] is None else f"{own['weight']:.0%}",
-            f"{own['coefficient']:+.2f}",
-            p_value(own["p"]),
+            *(["-", "not tested"] if _untested(own) else [f"{own['coefficient']:+.2f}", p_value(own["p"])]),
         ]
         for own in values["weights"][:20]
     ]
