@@ -134,3 +134,15 @@ def test_the_licence_is_opensmiles_own_and_is_shown_without_it():
     installed = next(file for file in metadata.files("opensmile") if file.name == "LICENSE").read_text()
     assert shown.stdout.split() == installed.split()
     assert "pip install 'brainoutcome[speech]'" in shown.stderr
+
+
+@pytest.mark.parametrize(("name", "hoarse"), [("cold_corpus.wav", True), ("61-70968-0000.flac", False)])
+def test_a_recording_with_hardly_any_pitch_is_flagged(data, name, hoarse):
+    warnings = screening.features({"audio": [data / "speech" / name]}).values["warnings"]
+    assert any("has a pitch" in warning for warning in warnings) == hoarse
+
+
+def test_too_few_patients_says_that_recordings_were_left_out(tmp_path):
+    audio = [recorded(tmp_path, voice(150 + 30 * n, 2) * (n < 2), name=f"{n}.wav") for n in range(4)]
+    with pytest.raises(InputError, match=r"too few patients.*Rows left out: 2.*is silent"):
+        screening.validate({"audio": audio, "outcome": [0, 1, 0, 1]}, jobs=1)

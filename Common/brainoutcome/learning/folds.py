@@ -110,9 +110,11 @@ def _require(cohort: Cohort, counts: np.ndarray, least: int, where: str) -> None
     if counts.min() < least:
         table, label = cohort.patients.table, int(counts.argmin())
         rows = ", ".join(str(table.rows[index]) for index in np.flatnonzero(cohort.y == label)[:12])
+        gone = cohort.patients.left_out
+        lost = f" Rows left out: {len(gone)}, such as row {gone[-1]['row']} ({gone[-1]['reason']})." if gone else ""
         raise InputError(
             f"{table.source}: too few patients for the folds: in column '{cohort.outcome.column}', {where} has "
-            f"{counts.min()} of class '{cohort.outcome.classes[label]}' (rows {rows}) and needs {least}. "
+            f"{counts.min()} of class '{cohort.outcome.classes[label]}' (rows {rows}) and needs {least}.{lost} "
             "Add patients, or choose fewer folds or another split."
         )
 

@@ -106,9 +106,13 @@ def _extract(cells: Mapping[str, Any], wanted: Sequence[str] | None) -> tuple[di
         row = _smile().process_signal(speech, RATE_HZ).iloc[0]
     features = {name.replace("-", ""): float(value) for name, value in row.items() if name != SOUND_LEVEL}
     if not features[_PITCH] > 0:
-        raise InputError(f"{cells['audio']}: holds no voice. Check the microphone, and record again.")
+        raise InputError(
+            f"{cells['audio']}: holds no voice with a measurable pitch. Check the microphone, and record again."
+        )
     short = f"There is less than {SHORT_SPEECH_S} s of speech, so the acoustic features are unsteady."
-    return features, [short] * (len(speech) < SHORT_SPEECH_S * RATE_HZ)
+    voiced = features["VoicedSegmentsPerSec"] * features["MeanVoicedSegmentLengthSec"]
+    hoarse = "Under 5 % of the recording has a pitch, so the voice features may describe a cough or a noise."
+    return features, [short] * (len(speech) < SHORT_SPEECH_S * RATE_HZ) + [hoarse] * (voiced < 0.05)
 
 
 EXTRACTOR = Extractor(
