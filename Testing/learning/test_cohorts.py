@@ -113,6 +113,7 @@ def test_a_proxy_on_request_is_a_caution_and_the_outcome_itself_is_refused():
         ("outcome", "good", "poor", None, "poor", False),
         ("outcome", "Control", "stroke", None, "stroke", False),
         ("outcome (1=infarct; 2=no infarct)", 2, 1, None, "1", False),
+        ("outcome", "none", "infarct", None, "infarct", False),
         ("outcome", 1, 2, None, "1", True),
         ("outcome", "mRS 0-2", "mRS 3-6", None, "mRS 3-6", False),
         ("outcome", "<=2", ">2", None, ">2", False),

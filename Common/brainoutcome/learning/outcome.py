@@ -14,7 +14,7 @@ MAX_CLASSES = 10
 _MRS_CLASSES = ("mRS 0-2", "mRS 3-6")
 _EVENT_WORDS = {"poor", "bad", "unfavourable", "unfavorable", "ufo", "dead", "died", "death", "dependent", "positive"}
 _NO_EVENT_WORDS = {"no", "non", "not", "good", "favourable", "favorable", "alive", "control", "healthy", "normal"}
-_NO_EVENT_WORDS |= {"negative", "independent"}
+_NO_EVENT_WORDS |= {"negative", "independent", "none", "absent", "without", "controls", "survived"}
 # A score as registries export it: 3, "mRS 3" or "3 - moderate disability".
 _SCORE = re.compile(r"(?:mrs ?)?(\d+)(?:[ :=.()-]+[^\W\d].*)?")
 # A part of the scale: "0-2", ">2" or "mRS 3+".
