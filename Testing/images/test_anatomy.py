@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from brainoutcome.images import Image, Mask, read_image, read_mask, resample
 from brainoutcome.images.brain import brain_mask
@@ -50,3 +51,12 @@ def test_a_real_adc_map_is_aligned_with_its_dwi(data, motion):
     brain = Mask(dwi.array > 0, dwi.grid)
     found = align_rigid(moved, dwi, brain)
     assert Alignment(found.matrix @ motion).displacement_mm(brain) < 1
+
+
+@pytest.mark.parametrize(("gap_mm", "thickness_mm", "signal"), [(5, 6, 0.8), (3, 9, 0.6)])
+def test_a_thick_bright_scalp_around_a_real_brain_stays_out(data, gap_mm, thickness_mm, signal):
+    dwi = read_image(data / "isles22" / "case0009" / "dwi.nii.gz")
+    outside_mm = ndimage.distance_transform_edt(dwi.array == 0, 2)
+    scalp = (outside_mm > gap_mm) & (outside_mm < gap_mm + thickness_mm)
+    mask = brain_mask(replace(dwi, array=dwi.array + scalp * signal * np.median(dwi.array[dwi.array > 0]))).array
+    assert dice(mask, dwi.array != 0) > 0.95

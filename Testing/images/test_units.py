@@ -60,3 +60,17 @@ def test_tmax_that_fits_two_units_needs_the_option_or_metadata():
 def test_a_stated_unit_that_cannot_be_right_is_refused():
     with pytest.raises(InputError, match="no brain's Tmax"):
         tmax_in_seconds(Image(tmax_s(2, 0.1) * 1000, GRID), BRAIN, "s")
+
+
+def test_tenths_with_a_very_early_normal_bolus_are_never_taken_for_seconds():
+    delays = np.full(GRID.shape, 0.2)
+    delays[2:12, 2:12, 2:12] = 8
+    with pytest.raises(InputError, match="s or ds"):
+        tmax_in_seconds(Image(delays * 10, GRID), BRAIN)
+    for unit, scale in (("s", 1), ("ms", 1000)):
+        assert tmax_in_seconds(Image(delays * scale, GRID), BRAIN)[1] == unit
+
+
+def test_a_mask_is_no_tmax():
+    with pytest.raises(InputError, match="as a mask does"):
+        tmax_in_seconds(Image((tmax_s(1, 0.1) > 6).astype(float), GRID), BRAIN)

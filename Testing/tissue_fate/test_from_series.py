@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 
 from brainoutcome.errors import InputError
+from brainoutcome.images import Image
 from brainoutcome.phantoms import dsc
 from brainoutcome.phantoms.head import axial_grid, pose
 from brainoutcome.phantoms.stroke import TILT
 from brainoutcome.tissue_fate import predict
+from brainoutcome.tissue_fate.tmax import _unreached
 from image_files import dice
 
 GRID = axial_grid((80, 80, 20), (2.8, 2.8, 6.2))
@@ -28,3 +30,11 @@ def test_a_raw_series_taken_after_the_head_moved_gives_the_late_territory(phanto
 def test_a_map_and_a_series_together_are_refused(phantom):
     with pytest.raises(InputError, match="Give one of them"):
         predict(phantom.dwi, phantom.adc, phantom.tmax, dsc="series.nii")
+
+
+def test_gaps_that_noise_leaves_in_healthy_tissue_do_not_count_as_late():
+    late = np.broadcast_to(np.arange(GRID.shape[0])[:, None, None] < 20, GRID.shape)
+    gaps = np.random.default_rng(0).random(GRID.shape) < 0.5
+    tmax = Image(np.where(gaps, np.nan, np.where(late, 9.0, 1.0)), GRID)
+    unreached = _unreached(tmax, gaps, np.ones(GRID.shape), np.full(GRID.shape, 800))
+    assert not unreached[24:].any() and unreached[:17][gaps[:17]].mean() > 0.95

@@ -1,10 +1,13 @@
 """A brain mask for echo-planar images (DWI, b0, perfusion), with or without the skull in place."""
 
+import math
+
 import numpy as np
+from scipy import ndimage
 
 from brainoutcome.errors import InputError
 from brainoutcome.images import morphology
-from brainoutcome.images.image import Image, Mask
+from brainoutcome.images.image import Grid, Image, Mask
 from brainoutcome.images.resampling import downsample, resample, resample_mask
 
 WORKING_MM = 2.5
@@ -26,16 +29,26 @@ def tissue_level(array: np.ndarray) -> float:
 
 def brain_mask(image: Image) -> Mask:
     """The brain with its ventricles and sulci, on the image's grid."""
-    coarse = downsample(resample(image, image.grid.canonical()), WORKING_MM)
+    upright = resample(image, image.grid.canonical())
+    coarse = downsample(upright, WORKING_MM)
     grid = coarse.grid
-    head = coarse.array > TISSUE_SHARE * tissue_level(coarse.array)
+    threshold = TISSUE_SHARE * tissue_level(coarse.array)
+    head = coarse.array > threshold
+    # Coarse voxels blur a thin skull away. It still shows as the share of the scan's own voxels that are dark.
+    dark = Image((upright.array <= threshold).astype(np.float32), upright.grid)
+    solid = head & (downsample(dark, WORKING_MM).array < 0.25)
     # Thinning parts the brain from the scalp. A hemisphere or the cerebellum may come loose too, so keep large parts.
-    inner = morphology.large_clusters(morphology.erode(head, grid, SCALP_RADIUS_MM), grid, min_share=0.1)
+    inner = morphology.large_clusters(morphology.erode(solid, grid, SCALP_RADIUS_MM), grid, min_share=0.1)
     if not inner.any():
         raise InputError(f"{image.name}: shows no brain. Check that it is the right scan, and its voxel size.")
-    tissue = head & morphology.dilate(inner, grid, SCALP_RADIUS_MM + 3)
+    tissue = _grown(inner, solid, grid, SCALP_RADIUS_MM + 3)
     # Gyri of an atrophic brain are as thin as scalp, but unlike it they are broadly joined to the rest.
-    near = head & morphology.dilate(tissue, grid, 12)
-    gyri = morphology.large_clusters(morphology.opened(near, grid, WORKING_MM + 0.3) | tissue, grid, min_share=0.1)
-    brain = morphology.fill_holes(morphology.closed(gyri, grid, SULCUS_RADIUS_MM))
+    gyri = _grown(tissue, morphology.opened(solid, grid, WORKING_MM + 0.3), grid, 12)
+    brain = morphology.fill_holes(morphology.closed(ndimage.binary_dilation(gyri, mask=head), grid, SULCUS_RADIUS_MM))
     return resample_mask(Mask(brain, grid, f"the brain of {image.name}"), image.grid, smooth=True)
+
+
+def _grown(start: np.ndarray, within: np.ndarray, grid: Grid, reach_mm: float) -> np.ndarray:
+    """`start` grown through `within` and never across a gap, such as the skull."""
+    steps = math.ceil(1.8 * reach_mm / grid.spacing_mm.min())  # a diagonal takes up to √3 times as many
+    return ndimage.binary_dilation(start, iterations=steps, mask=within & morphology.dilate(start, grid, reach_mm))

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
+from scipy import ndimage
 
 from brainoutcome.errors import InputError
 from brainoutcome.images.image import Image
@@ -56,7 +57,9 @@ def tmax_in_seconds(tmax: Image, brain: np.ndarray, unit: str | None = None) -> 
                 "Tmax. Give the right unit with --tmax-unit (s, ds or ms)."
             )
         return _scaled(tmax, factor, "s"), stated
-    fitting = _fitting_tmax_units(values, typical, top)
+    if not np.median(values) and set(np.unique(values)) == {0, 1}:
+        raise InputError(f"{tmax.name}: holds only 0 and 1, as a mask does. Give the Tmax map itself.")
+    fitting = _fitting_tmax_units(values, typical, top, _solid_top(tmax, brain))
     if len(fitting) != 1:
         raise InputError(
             f"{tmax.name}: its values (typically {typical:.3g}, up to {top:.3g}) "
@@ -88,18 +91,24 @@ def ktrans_per_minute(ktrans: Image, lesion: np.ndarray, unit: str | None = None
     return replace(ktrans, array=(ktrans.array.astype(float) * factor).astype(np.float32), unit="1/min"), stated
 
 
-def _fitting_tmax_units(values: np.ndarray, typical: float, top: float) -> Mapping[str, float]:
+def _fitting_tmax_units(values: np.ndarray, typical: float, top: float, solid_top: float) -> Mapping[str, float]:
     """Most of a living brain fills within 6 s, and no series lasts long enough to measure 100 s.
 
-    A unit finer than seconds must also leave delays that a series can resolve, and some slow vessel or tissue.
+    A unit finer than seconds must also leave delays that a series can resolve: all over, or in a solid region.
     """
     median, shortest = np.median(values), np.percentile(values[values > 0], 10)
     return {
         unit: factor
         for unit, factor in TMAX_UNITS.items()
         if median * factor <= 6 and shortest * factor <= 15 and 0.5 <= top * factor <= 100
-        if factor == 1 or (typical * factor >= 0.35 and top * factor >= 1.5)
+        if factor == 1 or (typical * factor >= 0.35 and top * factor >= 1.5) or solid_top * factor >= 3.5
     }
+
+
+def _solid_top(tmax: Image, brain: np.ndarray) -> float:
+    """The highest value that a patch about 7 mm wide stays above, which noise in fluid and vessels does not reach."""
+    size = np.maximum(1, np.round(7 / tmax.grid.spacing_mm)).astype(int)
+    return float(ndimage.minimum_filter(np.where(brain, np.nan_to_num(tmax.array), 0), size).max())
 
 
 def _spelt(unit: str) -> str:

@@ -9,7 +9,7 @@ from brainoutcome.images.diffusion import Diffusion
 from brainoutcome.reports import Block, Headline, Picture, Report, Table, Text
 from brainoutcome.reports.slices import HEAT, Row, montage, spread_slices
 from brainoutcome.tissue_fate import clinical
-from brainoutcome.tissue_fate.tmax import Tmax
+from brainoutcome.tissue_fate.tmax import UNIT_NAMES, Tmax
 
 COLOURS = {"lesion": "#ffd52e", "core": "#ff3d7f", "hypoperfusion": "#38e05c", "infarct": "#35b6ff"}
 TITLES = {"lesion": "DWI lesion", "core": "Core", "hypoperfusion": "Hypoperfusion", "infarct": "Predicted infarct"}
@@ -86,7 +86,7 @@ def _method(values: dict[str, Any]) -> list[str]:
         "ADC was computed from b0 and DWI." if values["adc_unit"] == "computed" else f"ADC was in {values['adc_unit']}."
     )
     if not values["missing"]:
-        unit = {"s": "seconds", "ds": "tenths of a second", "ms": "milliseconds"}[values["tmax_unit"]]
+        unit = UNIT_NAMES[values["tmax_unit"]]
         read += f" Tmax was in {unit}, and was {_ALIGNMENT[values['aligned_by']].format(values['alignment_mm'])}."
     if left_out := [f"{count:,} in {name.upper()}" for name, count in values["missing_voxels"].items() if count]:
         read += f" Voxels with no value were left out: {', '.join(left_out)}."

@@ -1,5 +1,6 @@
 """Tmax on the DWI's grid: from a map or a raw series, in seconds, and corrected for motion between the scans."""
 
+import re
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -17,6 +18,7 @@ from brainoutcome.tissue_fate.contrast import TISSUE_ADC
 OUTLINE_MM = 3.0
 MAX_MOTION_MM = 30
 UNREACHED_S = 20.0
+UNIT_NAMES = {"s": "seconds", "ds": "tenths of a second", "ms": "milliseconds"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +43,14 @@ def tmax_from_map(tmax: Image, scan: Diffusion, unit: str | None) -> Tmax:
     tmax, stored_unit = tmax_in_seconds(tmax, brain, unit)
     _check_role(tmax, scan)
     missing = int(np.count_nonzero(brain & np.isnan(tmax.array)))
-    if alignment is None:
-        return Tmax(*_placed(tmax, scan), stored_unit, missing, "headers", 0.0)
-    return Tmax(*_placed(tmax, scan), stored_unit, missing, "outline", alignment.displacement_mm(scan.brain))
+    warnings = []
+    if unit is None and stored_unit != "s" and np.mean(tmax.array[brain] > HYPOPERFUSION_S) < 0.001:
+        warnings.append(
+            f"Tmax was taken to be in {UNIT_NAMES[stored_unit]}, and shows no delay. TTP and CBF maps look like that "
+            "too: check that it is the Tmax map."
+        )
+    aligned_by, motion_mm = ("outline", alignment.displacement_mm(scan.brain)) if alignment else ("headers", 0.0)
+    return Tmax(*_placed(tmax, scan), stored_unit, missing, aligned_by, motion_mm, warnings)
 
 
 def tmax_from_series(dsc: Source, scan: Diffusion, te_ms: float | None, frame_s: float | None) -> Tmax:
@@ -57,7 +64,7 @@ def tmax_from_series(dsc: Source, scan: Diffusion, te_ms: float | None, frame_s:
     tmax, baseline = (alignment.apply(resample(maps[name], grid)) for name in ("tmax", "baseline"))
     unmeasured = resample_mask(maps["unmeasured"], grid).array
     unreached = Mask(_unreached(tmax, unmeasured, baseline.array, resample(scan.adc, tmax.grid).array), tmax.grid)
-    warnings = list(maps.values["warnings"])
+    warnings = [warning for warning in maps.values["warnings"] if not re.search("CB[VF]", warning)]  # not used here
     if unreached.volume_ml >= 1:
         warnings.append(f"No contrast reached {unreached.volume_ml:.0f} mL of tissue, which counts as Tmax > 10 s.")
     tmax = replace(tmax, array=np.where(unreached.array, np.float32(UNREACHED_S), tmax.array))
@@ -65,10 +72,12 @@ def tmax_from_series(dsc: Source, scan: Diffusion, te_ms: float | None, frame_s:
 
 
 def _unreached(tmax: Image, unmeasured: np.ndarray, baseline: np.ndarray, adc: np.ndarray) -> np.ndarray:
-    """Tissue beside late tissue that has signal but shows no bolus. That is the worst delay, not a missing value."""
+    """Tissue amid late tissue that has signal but shows no bolus. That is the worst delay, not a missing value."""
     has_signal = baseline > 0.5 * np.median(baseline[np.isfinite(tmax.array)])
     silent = unmeasured & has_signal & (adc > 0) & (adc < TISSUE_ADC[1])
     late = morphology.large_clusters(tmax.array > HYPOPERFUSION_S, tmax.grid, min_ml=1)
+    # Noise leaves gaps in healthy tissue too. Deep inside a large gap nothing is measured, and the share is NaN.
+    silent &= ~(morphology.local_mean(late, np.isfinite(tmax.array), tmax.grid, 5) < 0.5)
     beside_late = ndimage.binary_dilation(late, morphology.CORNER_NEIGHBOURS)
     return ndimage.binary_propagation(silent & beside_late, mask=silent)
 
