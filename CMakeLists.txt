@@ -22,6 +22,9 @@ endmacro()
 
 add_subdirectory(Common)
 add_subdirectory(TissueFate)
+add_subdirectory(PerfusionMaps)
+add_subdirectory(Thrombolysis)
+add_subdirectory(InfarctScreening)
 ## NEXT_MODULE
 
 include(${Slicer_EXTENSION_GENERATE_CONFIG})

@@ -7,6 +7,7 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModule
 
 from BrainOutcomeLib import views
 from BrainOutcomeLib.following import follower
+from BrainOutcomeLib.learning.report import reportView
 
 
 class BrainOutcomeCommon(ScriptedLoadableModule):
@@ -24,4 +25,5 @@ class BrainOutcomeCommon(ScriptedLoadableModule):
 def _start() -> None:
     """A saved scene can be opened and edited without any of our panels."""
     views.registerLayout()
+    reportView()
     follower()

@@ -54,6 +54,11 @@ class CohortBox:
         rows = (box(qt.QHBoxLayout, *row) for row in (first, second))
         self.widget = box(qt.QVBoxLayout, self._form, *rows, self.runBar.widget, self.resultView.widget)
 
+    def addStudy(self, verb: str, text: str, toolTip: str) -> None:
+        """A button for another command that takes the options of `validate`."""
+        self.buttons[verb] = button(text, toolTip, partial(self.run, verb))
+        self.buttons["features"].parent().layout().addWidget(self.buttons[verb])
+
     @property
     def source(self) -> Any:
         return self._logic.getParameterNode().GetNodeReference(_TABLE) or self.state.get("path")
@@ -75,11 +80,11 @@ class CohortBox:
         arguments = {"cohort": source, "id": state.get("id")}
         if verb in ("evaluate", "predict"):
             arguments["model"] = self._model.path
-        if verb in ("validate", "train", "evaluate"):
+        if verb not in ("predict", "features"):
             if "outcome" not in state:
                 return None
             arguments |= {key: state.get(key) for key in ("outcome", "seed")}
-        if verb in ("validate", "train"):
+        if verb not in ("predict", "features", "evaluate"):
             arguments |= {key: state.get(key) for key in ("positive", "features", "method")} | state.get("design", {})
             if state.get("design") == _BY_RULE:
                 if "rule" not in state:
@@ -176,8 +181,9 @@ class CohortBox:
         self.methods.show(self._logic.methods, state.get("method", []))
         sites = [(f"Leave out each {name}", {"leave_out": name}) for name in levels if name not in roles]
         design = state.get("design", {})
-        left = [(f"Leave out each {design.get('leave_out')}", design)] * ("leave_out" in design and not sites)
-        self.design.show([*_DESIGNS, ("Hold out by a rule", _BY_RULE), *sites, *left], design)
+        if "leave_out" in design and not sites:  # until the columns are read
+            sites = [(f"Leave out each {design['leave_out']}", design)]
+        self.design.show([*_DESIGNS, ("Hold out by a rule", _BY_RULE), *sites], design)
         self.rule.visible = design == _BY_RULE
         if self.rule.text.strip() != state.get("rule", ""):
             self.rule.text = state.get("rule", "")
@@ -215,7 +221,7 @@ class CohortBox:
 
     def _find(self) -> Result | None:
         """The newest result that the controls, as they stand, would give again."""
-        wanted = {f"{self._logic.task}.{verb}": self.arguments(verb) for verb in _VERBS}
+        wanted = {f"{self._logic.task}.{verb}": self.arguments(verb) for verb in self.buttons}
         for result in reversed(Result.all(slicer.mrmlScene)):
             arguments = wanted.get(result.function)
             if arguments and (result.inputs, result.options) == (inputsOf(arguments), optionsOf(arguments)):

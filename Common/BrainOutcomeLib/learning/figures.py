@@ -1,7 +1,9 @@
 """A model's card and a learning result's main figures, as Qt's rich text. It needs no application."""
 
+import re
 from collections.abc import Mapping, Sequence
 from html import escape
+from itertools import cycle
 from typing import Any, TypeAlias
 
 Values: TypeAlias = Mapping[str, Any]
@@ -61,7 +63,29 @@ def resultText(values: Values) -> str:
         return _performance(values)
     if "rows" in values:
         return _rows([("Rows", f"{values['rows']:,}"), ("Features computed", f"{values['extracted']:,}")])
-    return _rows([("Rows predicted", f"{values['scans']:,}")])
+    return _rows([("Rows", f"{values['scans']:,}")])
+
+
+def reportText(report: str) -> str:
+    """A report's sections in the HTML that Qt can lay out. Its headline and warnings are left to the panel."""
+    sections = re.findall(r'<section(?: class="(half)")?>(.*?)</section>', report, re.DOTALL)
+    parts = []
+    while sections:
+        half, body = sections.pop(0)
+        if half and sections and sections[0][0]:
+            cells = (f'<td width="48%">{_ruled(own)}</td>' for own in (body, sections.pop(0)[1]))
+            parts.append(f'<table width="100%"><tr>{"<td></td>".join(cells)}</tr></table>')
+        else:
+            parts.append(_ruled(body))
+    return "".join(parts)
+
+
+def _ruled(section: str) -> str:
+    section = section.replace("<table>", '<table width="100%" cellspacing="0" cellpadding="2">')
+    section = re.sub(r"<tr><(t[dh])>", r'<tr><\1 align="left">', section)
+    section = re.sub(r"<(t[dh])>", r'<\1 align="right">', section)
+    stripes = cycle(['<tr bgcolor="#eef2f6">', "<tr>"])
+    return re.sub("<tr>", lambda _: next(stripes), section)
 
 
 def _prediction(values: Values) -> str:

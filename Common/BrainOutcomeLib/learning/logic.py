@@ -10,10 +10,11 @@ from typing import Any, ClassVar
 from BrainOutcomeLib.child import Job
 from BrainOutcomeLib.errors import InputError
 from BrainOutcomeLib.logic import Logic
+from BrainOutcomeLib.scene.charts import Line, putChart
 from BrainOutcomeLib.scene.files import FILE_KEYWORDS
 from BrainOutcomeLib.scene.outputs import Outputs
+from BrainOutcomeLib.scene.records import addRecords
 from BrainOutcomeLib.scene.results import Result
-from BrainOutcomeLib.worker import worker
 
 FOLDER_VARIABLE = "BRAINOUTCOME_MODELS"
 CONTROLS = {
@@ -65,21 +66,21 @@ class LearningLogic(Logic):
 
     def features(self, cohort: Any, **options: Any) -> Result:
         """The cohort with its files replaced by their features, as `nodes["features"]`."""
-        return self._run("features", {"cohort": cohort, **options})
+        return self.run("features", {"cohort": cohort, **options})
 
     def validate(self, cohort: Any, **options: Any) -> Result:
-        return self._run("validate", {"cohort": cohort, **options})
+        return self.run("validate", {"cohort": cohort, **options})
 
     def train(self, cohort: Any, **options: Any) -> Result:
         """`validate`, and keep the model in `out`, or else in a new folder under `keptFolder()`. See `modelOf`."""
-        return self._run("train", {"cohort": cohort, **options})
+        return self.run("train", {"cohort": cohort, **options})
 
     def evaluate(self, cohort: Any, model: Any, **options: Any) -> Result:
-        return self._run("evaluate", {"cohort": cohort, "model": model, **options})
+        return self.run("evaluate", {"cohort": cohort, "model": model, **options})
 
     def predict(self, **arguments: Any) -> Result:
         """With a `model`: one patient by the library's keywords, or every row of a `cohort`."""
-        return self._run("predict", arguments)
+        return self.run("predict", arguments)
 
     def sampleCohort(self) -> Path:
         """Write a phantom cohort, and return its table's path."""
@@ -105,10 +106,17 @@ class LearningLogic(Logic):
         tables = {stem: f"{self.moduleName} {stem}" for stem in ("predictions", "features", "measurements")}
         return Outputs(f"{self.moduleName} {_NOUNS.get(verb, verb)}", tables=tables)
 
+    def collect(self, result: Result, folder: Path) -> None:
+        addRecords(result, "drivers", f"{self.moduleName} drivers", result.values.get("drivers", ()))
+        for index, curve in enumerate(result.values.get("curves", ())):
+            roc, name = curve["roc"], result.values["outcome"]["names"][curve["class"]]
+            x = Line("1 − specificity", roc["false_positive_rate"])
+            lines = [Line("Model", roc["sensitivity"], "#1f77b4"), Line("Chance", x.values, "#8c99a6", "dashed")]
+            putChart(result, f"roc{index or ''}", f"ROC of {name}", x, lines, "Sensitivity")
+
     def startOverview(self, cohort: Any, outcome: str | None = None) -> Job:
-        worker().warm(["brainoutcome.learning.overview"])
         cohort = absolute(cohort) if isinstance(cohort, str | os.PathLike) else cohort
-        return self.startCall("learning.overview.describe_cohort", {"cohort": cohort, "outcome": outcome})
+        return self.startCall("learning.describe_cohort", {"cohort": cohort, "outcome": outcome})
 
     def startSampleCohort(self) -> Job:
         """The task's `sample_data` writes cohort.csv. The job's value has its path under "cohort"."""
@@ -124,7 +132,7 @@ class LearningLogic(Logic):
         names = {name.strip().casefold() for name in columns}
         return tuple(sorted({extra for name, extra in self.columnExtras.items() if name in names}))
 
-    def _run(self, verb: str, arguments: Mapping[str, Any]) -> Result:
+    def run(self, verb: str, arguments: Mapping[str, Any]) -> Result:
         columns = [keyword for keyword, value in arguments.items() if value is not None]
         if self.columnExtras and arguments.get("cohort") is not None:
             columns += self.startOverview(arguments["cohort"], arguments.get("outcome")).wait()["columns"]

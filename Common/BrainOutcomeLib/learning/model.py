@@ -113,9 +113,10 @@ class InputForm:
 
     def _build(self, inputs: Sequence[Mapping[str, Any]]) -> None:
         self._inputs, self.fields, layout = list(inputs), {}, self.widget.layout()
-        while item := layout.takeAt(0):
-            item.widget().hide()
-            item.widget().deleteLater()
+        while layout.count():
+            widget = layout.takeAt(0).widget()
+            widget.hide()
+            widget.deleteLater()
         for own in inputs:
             keep = partial(self._keep, own["name"])
             if own["levels"]:

@@ -23,7 +23,7 @@ class LearnedView(ResultView):
     """The doubts first, then the figures, then the other warnings."""
 
     def __init__(self) -> None:
-        self.banner = Banner()
+        self.banner, self.bannered = Banner(), True
         super().__init__()
         self.figures.wordWrap = True
         layout = self.widget.layout()
@@ -35,7 +35,7 @@ class LearnedView(ResultView):
         super().show(result, staleness, note)
         values = result.values if result and not staleness else {}
         doubts = figures.resultDoubts(values)
-        self.banner.show(doubts)
+        self.banner.show(doubts if self.bannered else [])
         self.figures.text = figures.resultText(values) if values else ""
         said = ("Phantom data:", "The model is no better than chance") if doubts else ()
         self.warnings.show("\n".join(own for own in values.get("warnings", ()) if not own.startswith(said)))

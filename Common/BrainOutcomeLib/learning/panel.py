@@ -6,6 +6,7 @@ import qt
 
 from BrainOutcomeLib.learning.cohort import CohortBox
 from BrainOutcomeLib.learning.model import InputForm, ModelBox
+from BrainOutcomeLib.learning.report import reportView
 from BrainOutcomeLib.panel import Panel
 from BrainOutcomeLib.widgets import box
 
@@ -20,8 +21,10 @@ class LearningPanel(Panel):
     modelHint: ClassVar[str] = "No model ships. Train one on your own patients under Cohort, or choose a file."
     cohortHint: ClassVar[str] = "A table with a row for each patient, and a column for the outcome."
 
+    reportsPatient: ClassVar[bool] = False  # whether a patient's report takes the views' place, as a cohort's does
+
     def __init__(self, parent: Any = None) -> None:
-        self._refreshing = self._again = False
+        self._refreshing = self._again = self._reporting = False
         self.tabs: Any = None
         super().__init__(parent)
 
@@ -42,6 +45,9 @@ class LearningPanel(Panel):
         self.tabs.connect("currentChanged(int)", lambda _: self.refresh())
         self.refresh()
 
+    def exit(self) -> None:
+        self._showReport(entered=False)
+
     def cleanup(self) -> None:
         super().cleanup()
         self.modelBox.runBar.cancel()
@@ -60,5 +66,26 @@ class LearningPanel(Panel):
                 self.inputForm.refresh(self.modelBox.card)
                 self.cohortBox.refresh()
                 super().refresh()
+            self._showReport(self.parent.isEntered)
         finally:
             self._refreshing = False
+
+    def _unbind(self) -> None:
+        super()._unbind()
+        if not self._refreshing:
+            self.cohortBox.resultView.show(None)
+            self._showReport(entered=False)
+
+    def _showReport(self, entered: bool) -> None:
+        view, cohort = reportView(), self.tabs is not None and self.tabs.currentIndex == 1
+        reporting, was = entered and (cohort or self.reportsPatient), self._reporting
+        self._reporting = reporting
+        if view and reporting:
+            if not was:  # After that, a layout that the user chooses stays.
+                view.open()
+            if cohort:
+                view.show(self.cohortBox.resultView.result, "The cohort’s report will appear here.")
+            else:
+                view.show(self.resultView.result, "What explains the prediction will appear here.")
+        elif view and was:
+            view.close()

@@ -14,6 +14,7 @@ import slicer
 from BrainOutcomeLib.errors import InputError
 from BrainOutcomeLib.scene import hierarchy, points, tables, volumes
 from BrainOutcomeLib.scene.segments import Segment, croppedMask, masksOf
+from BrainOutcomeLib.scene.table_files import tableFile
 from BrainOutcomeLib.scene.voxels import SAME_PLACE_MM, Node, Voxels
 
 Fingerprint = dict[str, Any]
@@ -99,11 +100,7 @@ def same(one: Fingerprint, other: Fingerprint) -> bool:
 def _write(source: Any, folder: Path, name: str) -> Path:
     node = nodeOf(source)
     if node.IsA("vtkMRMLTableNode"):
-        # Slicer splits a .csv on commas only, and a cohort's image paths are relative to its own file.
-        if (path := volumes.fileOf(node)) and path.is_file() and not node.GetModifiedSinceRead():
-            return path
-        tables.writeCsv(node, folder / f"{name}.csv")
-        return folder / f"{name}.csv"
+        return tableFile(node, folder / f"{name}.csv")
     if node.IsA("vtkMRMLMarkupsFiducialNode"):
         return points.writePoints(node, folder / f"{name}.mrk.json")
     if node.IsA("vtkMRMLSegmentationNode"):

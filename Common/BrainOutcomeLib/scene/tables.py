@@ -17,11 +17,6 @@ def rowsOf(node: Node) -> list[list[str]]:
     return [[column.GetName() or "" for column in columns], *rows]
 
 
-def writeCsv(node: Node, path: Path) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows(rowsOf(node))
-
-
 def readCsv(path: Path) -> list[list[str]]:
     with path.open(encoding="utf-8", newline="") as file:
         return list(csv.reader(file))

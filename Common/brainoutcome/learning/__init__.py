@@ -19,6 +19,7 @@ from brainoutcome.learning.methods import (
 )
 from brainoutcome.learning.model import Model, load_model
 from brainoutcome.learning.options import Options
+from brainoutcome.learning.overview import describe_cohort
 from brainoutcome.learning.prediction import evaluate, predict
 from brainoutcome.learning.task import Task
 from brainoutcome.learning.training import features, train, validate
@@ -33,6 +34,7 @@ __all__ = [
     "Settings",
     "Task",
     "Training",
+    "describe_cohort",
     "estimator_method",
     "evaluate",
     "features",

@@ -6,6 +6,19 @@
 
 from brainoutcome.screening.analyses import analyse
 from brainoutcome.screening.commands import demo, evaluate, features, predict, train, validate
+from brainoutcome.screening.recording import record
+from brainoutcome.screening.sample import sample_data
 from brainoutcome.screening.speech import speech_licence
 
-__all__ = ["analyse", "demo", "evaluate", "features", "predict", "speech_licence", "train", "validate"]
+__all__ = [
+    "analyse",
+    "demo",
+    "evaluate",
+    "features",
+    "predict",
+    "record",
+    "sample_data",
+    "speech_licence",
+    "train",
+    "validate",
+]

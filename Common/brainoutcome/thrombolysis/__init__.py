@@ -7,5 +7,6 @@ The scikit-learn estimator is `brainoutcome.thrombolysis.estimator.AdvancedKNN`.
 """
 
 from brainoutcome.thrombolysis.commands import demo, evaluate, features, predict, train, validate
+from brainoutcome.thrombolysis.sample import sample_data
 
-__all__ = ["demo", "evaluate", "features", "predict", "train", "validate"]
+__all__ = ["demo", "evaluate", "features", "predict", "sample_data", "train", "validate"]
