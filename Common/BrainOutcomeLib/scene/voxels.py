@@ -28,8 +28,10 @@ class Voxels:
 
     def rightHanded(self) -> "Voxels":
         """Slices in the order that Slicer gives them when it loads a file."""
-        if np.linalg.det(self.affine) > 0:
-            return self
+        return self if np.linalg.det(self.affine) > 0 else self.flipped()
+
+    def flipped(self) -> "Voxels":
+        """The same image with its slices in the opposite order."""
         flip = np.diag([1.0, 1.0, -1.0, 1.0])
         flip[2, 3] = len(self.frames[0]) - 1
         sidecar = dict(self.sidecar)
@@ -114,7 +116,9 @@ def readNifti(path: Path) -> Voxels | None:
         frames = [frame * slope + intercept for frame in frames]
     description = reader.GetNIFTIHeader().GetDescrip()
     hasUnit = isinstance(description, str) and description.startswith("unit=")
-    return Voxels(frames, affine, sidecar={"Units": description[5:]} if hasUnit else {})
+    voxels = Voxels(frames, affine, sidecar={"Units": description[5:]} if hasUnit else {})
+    # VTK reverses such a file's slices, but a sidecar's slice times follow the file's own order.
+    return voxels.flipped() if reader.GetQFac() < 0 else voxels
 
 
 def framesOf(image: Any) -> list[np.ndarray]:
