@@ -111,10 +111,28 @@ def test_a_recording_is_measured_and_a_silent_or_replaced_one_shows_no_result():
     with wave.open(str(path), "wb") as sound:
         sound.setparams((1, 2, 16_000, 0, "NONE", ""))
         sound.writeframes(bytes(100_000))
-    widget.refresh()
-    assert not widget.resultView.figures.text and "was changed" in widget.resultView.status.label.text
+    until(lambda: not widget.resultView.figures.text, 5)
+    assert "was changed" in widget.resultView.status.label.text
     click(widget, widget.applyButton)
     assert "is silent" in widget.runBar.error.label.text and not widget.resultView.figures.text
+
+
+def test_an_edited_table_node_still_finds_its_recordings_and_a_lost_one_is_listed():
+    path = cohort_file()
+    table = slicer.util.loadTable(str(path))
+    while table.GetNumberOfRows() > 3:
+        table.RemoveRow(3)
+    table.SetCellText(1, table.GetColumnIndex("audio"), "recordings/lost.wav")
+    widget = fresh("InfarctScreening", "Cohort")
+    widget.cohortBox.selector.setCurrentNode(table)
+    settle(widget)
+    click(widget, widget.cohortBox.buttons["features"])
+    screenshot("infarct-screening-features")
+    view = widget.cohortBox.resultView
+    assert [row[0] for row in rowsOf(view.result.nodes["features"])[1:]] == ["P0001", "P0003"]
+    assert view.result.values["extracted"] == 87 and "Row 3: recordings/lost.wav" in view.warnings.label.text.replace(
+        f"{path.parent}/", ""
+    )
 
 
 def test_a_textgrid_is_used_and_never_outlives_its_recording():

@@ -36,6 +36,12 @@ def predicted(path):
     return widget
 
 
+def expand(section, name):
+    section.collapsed = False
+    screenshot(name)
+    section.collapsed = True
+
+
 def shows_nothing(widget):
     return not widget.resultView.figures.text and "What drove it" not in report_text()
 
@@ -48,6 +54,7 @@ def test_a_cohort_is_trained_a_patient_predicted_and_the_scene_reopened():
     click(widget, cohort.sampleButton)
     assert cohort.size.text == "200 rows, 13 columns." and not cohort.buttons["evaluate"].enabled
     pick(cohort.design, "5 folds")
+    expand(cohort.settings.parent(), "thrombolysis-settings")
     click(widget, cohort.buttons["train"])
     training = cohort.resultView.result
     assert training and "5-fold" in training.values["validation"], cohort.runBar.error.label.text
@@ -103,7 +110,7 @@ def test_a_result_is_withdrawn_when_the_form_or_the_model_changes():
 
     result = widget.result
     shutil.copy(model(signal=0.0), path)
-    widget.refresh()
+    until(lambda: shows_nothing(widget), 5)
     settle(widget)
     assert result.staleness() == "model.zip was changed." and shows_nothing(widget)
     click(widget, widget.applyButton)
@@ -133,6 +140,9 @@ def test_cancel_ends_the_worker_and_writes_no_model():
     widget = fresh("Thrombolysis", "Cohort")
     cohort, folder = widget.cohortBox, scratch()
     choose(widget, cohort.file, phantom_cohort(ThrombolysisLogic, patients=100, signal=1.0))
+    choose(widget, cohort.folder, Path(cohort.source) / "models")
+    cohort.buttons["train"].click()
+    assert cohort.runBar.job is None and "cannot be written" in cohort.runBar.error.label.text
     choose(widget, cohort.folder, folder)
     pick(cohort.design, "Leave one patient out")
     cohort.buttons["train"].click()
@@ -173,11 +183,12 @@ def test_a_model_is_tested_on_new_patients_and_predicts_them():
     click(widget, cohort.buttons["predict"])
     rows = [[row[:2] for row in rowsOf(own.nodes["predictions"])] for own in (tested, cohort.resultView.result)]
     assert tested.values["auc"] > 0.6 and rows[0] == rows[1] and len(rows[0]) == 61
+    assert f"P0001\n{100 * float(rows[1][1][1]):.0f} %" in report_text() and cohort.selector.nodeCount() == 0
     screenshot("thrombolysis-predictions")
     path.write_text(path.read_text().replace("P0001", "P9999"))
-    widget.refresh()
+    until(lambda: cohort.resultView.result is None, 5)
     settle(widget)
-    assert cohort.resultView.result is None and "cohort.csv was changed" in cohort.resultView.status.label.text
+    assert "P0001" not in report_text() and "cohort.csv was changed" in cohort.resultView.status.label.text
 
 
 def test_a_table_as_a_hospital_saves_it_gives_the_same_result_as_a_file_and_as_a_node():

@@ -168,6 +168,7 @@ class CohortBox:
         columns, levels = table.get("columns", []), table.get("levels", {})
         self.file.show(state.get("path", ""))
         with quiet(self.selector):
+            self._hideResults()
             self.selector.setCurrentNode(self._logic.getParameterNode().GetNodeReference(_TABLE))
         self.size.text = f"{table['rows']:,} rows, {table['column_count']:,} columns." if table else self._hint
         automatic = (table["id"] or "None: each row is a patient") if table else ""
@@ -190,6 +191,16 @@ class CohortBox:
         with quiet(self.seed):
             self.seed.value = state.get("seed", 0)
         self.folder.show(state.get("folder", ""))
+
+    def _hideResults(self) -> None:
+        """Of the tables that results bring, only one of features can be a cohort."""
+        nodes = (pair for result in Result.all(slicer.mrmlScene) for pair in result.nodes.items())
+        hidden, proxy = (
+            [node.GetID() for name, node in nodes if name != "features"],
+            self.selector.sortFilterProxyModel(),
+        )
+        if hidden != list(proxy.hiddenNodeIDs):
+            proxy.hiddenNodeIDs = hidden
 
     def _onNode(self, node: Any) -> None:
         if (
@@ -218,6 +229,7 @@ class CohortBox:
     def _onDone(self, verb: str, result: Result) -> None:
         if verb == "train":
             self._model.choose(modelOf(result))
+        self.resultView.reveal()
 
     def _find(self) -> Result | None:
         """The newest result that the controls, as they stand, would give again."""

@@ -10,7 +10,9 @@ Values: TypeAlias = Mapping[str, Any]
 
 PHANTOM = "Trained on phantoms. It says nothing about real patients."
 CHANCE = "No better than chance. Do not rely on its probabilities."
-_METRICS = {"sensitivity": "Sensitivity", "specificity": "Specificity", "accuracy": "Accuracy"}
+_SHOWN_ROWS, _SHOWN_COLUMNS, _SHOWN_REASONS = 200, 6, 5
+# Warnings that the banner has already given.
+_SAID = ("Phantom data:", "The model is no better than chance")
 
 
 def doubts(card: Values) -> list[str]:
@@ -25,6 +27,13 @@ def resultDoubts(values: Values) -> list[str]:
     if values.get("better_than_chance") is False and CHANCE not in found:
         found.append("No better than chance on this cohort.")
     return found
+
+
+def cautions(values: Values) -> list[str]:
+    """The warnings that `resultDoubts` does not cover, and why rows were left out."""
+    said = _SAID if resultDoubts(values) else ()
+    reasons = (f"Row {own['row']}: {own['reason']}" for own in values.get("left_out", [])[:_SHOWN_REASONS])
+    return [*(own for own in values.get("warnings", ()) if not own.startswith(said)), *reasons]
 
 
 def banner(lines: Sequence[str]) -> str:
@@ -74,13 +83,33 @@ def reportText(report: str) -> str:
         half, body = sections.pop(0)
         if half and sections and sections[0][0]:
             cells = (f'<td width="48%">{_ruled(own)}</td>' for own in (body, sections.pop(0)[1]))
-            parts.append(f'<table width="100%"><tr>{"<td></td>".join(cells)}</tr></table>')
+            parts.append(f'<table width="100%" style="margin-top: 14px"><tr>{"<td></td>".join(cells)}</tr></table>')
         else:
             parts.append(_ruled(body))
     return "".join(parts)
 
 
+def tableText(title: str, rows: Sequence[Sequence[str]]) -> str:
+    """The first rows and columns of a table, without columns that are empty or that the banner speaks for."""
+    columns = [own for own in zip(*rows, strict=True) if any(own[1:]) and own[0] != "model_caution"]
+    header, *body = zip(*(own[: _SHOWN_ROWS + 1] for own in columns[:_SHOWN_COLUMNS]), strict=True)
+
+    def cell(name: str, text: str) -> str:
+        return (
+            percent(float(text))
+            if name.startswith("probability") and re.fullmatch(r"\d(\.\d+)?(e-\d+)?", text)
+            else text
+        )
+
+    lines = ["".join(f"<th>{escape(name)}</th>" for name in header)]
+    lines += ["".join(f"<td>{escape(cell(*pair))}</td>" for pair in zip(header, row, strict=True)) for row in body]
+    cut = len(rows) > _SHOWN_ROWS + 1 or len(columns) > _SHOWN_COLUMNS
+    caption = '<p class="small">This is only a part. “Save table…” writes the whole.</p>' * cut
+    return _ruled(f"<h2>{escape(title)}</h2>{caption}<table>{''.join(f'<tr>{own}</tr>' for own in lines)}</table>")
+
+
 def _ruled(section: str) -> str:
+    section = re.sub(r"<img [^>]*>", r'<p align="center">\g<0></p>', section).replace('<p class="small"></p>', "")
     section = section.replace("<table>", '<table width="100%" cellspacing="0" cellpadding="2">')
     section = re.sub(r"<tr><(t[dh])>", r'<tr><\1 align="left">', section)
     section = re.sub(r"<(t[dh])>", r'<\1 align="right">', section)
@@ -100,11 +129,7 @@ def _prediction(values: Values) -> str:
 def _performance(values: Values) -> str:
     rows = [("Better than chance", "yes" if values["better_than_chance"] else "no")]
     rows += [("Predicts", values["outcome"]["description"])]
-    rows += [(label, withInterval(values, name)) for name, label in _METRICS.items()]
-    rows += [("Accuracy of always calling the majority", f"{values['baseline']['accuracy']:.2f}")]
-    rows += [("Patients", f"{values['patients']:,}")]
-    if "methods" in values:
-        rows += [("Method", values["card"]["label"])]
+    rows += [("Method", values["card"]["label"]), ("Patients", f"{values['patients']:,}")]
     return _headline("AUC on unseen patients (95 % interval)", withInterval(values, "auc")) + _rows(rows)
 
 

@@ -43,6 +43,10 @@ class FormPanel(LearningPanel):
     def startJob(self) -> Any:
         return self.logic.startVerb("predict", self.arguments() or {})
 
+    def present(self, result: Result) -> None:
+        if self.tabs.currentIndex == 0:
+            self.resultView.reveal()
+
     def refreshResult(self, result: Result | None, current: bool) -> None:
         self.ui.patient.visible = self.modelBox.card is not None
         self.wantedLabel.text, self.wantedLabel.visible = self.wanted(), bool(self.wanted())

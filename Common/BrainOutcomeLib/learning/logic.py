@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -56,6 +57,15 @@ def modelOf(training: Result) -> Path:
     return Path(path)
 
 
+def _requireWritable(out: Path) -> None:
+    """Before the work, so that no model is trained and then lost."""
+    existing = next((path for path in (out, *out.parents) if path.exists()), out)
+    try:
+        tempfile.TemporaryDirectory(dir=existing).cleanup()
+    except OSError as error:
+        raise InputError(f"{out}: cannot be written ({error.strerror}). Save models in another folder.") from error
+
+
 class LearningLogic(Logic):
     """A cohort is a table node or a path, and a model is a path or the result of `train`. Each command blocks."""
 
@@ -95,6 +105,8 @@ class LearningLogic(Logic):
         for keyword in (*FILE_KEYWORDS, "out"):
             if isinstance(arguments.get(keyword), str | os.PathLike):
                 arguments[keyword] = absolute(arguments[keyword])
+        if verb == "train":
+            _requireWritable(Path(arguments["out"]))
 
         def remember(job: Job) -> None:
             if verb == "train" and job.value:

@@ -1,10 +1,13 @@
 """The result of a prediction or a validation in a panel."""
 
+from pathlib import Path
+
 import qt
 
 from BrainOutcomeLib.learning import figures
+from BrainOutcomeLib.scene.records import saveTable, tableOf
 from BrainOutcomeLib.scene.results import Result
-from BrainOutcomeLib.widgets import ResultView
+from BrainOutcomeLib.widgets import ResultView, button
 
 
 class Banner:
@@ -24,18 +27,38 @@ class LearnedView(ResultView):
 
     def __init__(self) -> None:
         self.banner, self.bannered = Banner(), True
+        self.tableButton = button("Save table…", "Save the row of each patient as CSV.", self._saveTable)
         super().__init__()
+        self.buttons.layout().addWidget(self.tableButton)
         self.figures.wordWrap = True
         layout = self.widget.layout()
         layout.insertWidget(0, self.banner.widget)
         layout.removeWidget(self.figures)
         layout.insertWidget(1, self.figures)
 
+    def text(self, values: figures.Values) -> str:
+        return figures.resultText(values)
+
     def show(self, result: Result | None, staleness: str = "", note: str = "") -> None:
         super().show(result, staleness, note)
         values = result.values if result and not staleness else {}
-        doubts = figures.resultDoubts(values)
-        self.banner.show(doubts if self.bannered else [])
-        self.figures.text = figures.resultText(values) if values else ""
-        said = ("Phantom data:", "The model is no better than chance") if doubts else ()
-        self.warnings.show("\n".join(own for own in values.get("warnings", ()) if not own.startswith(said)))
+        self.banner.show(figures.resultDoubts(values) if self.bannered else [])
+        self.figures.text = self.text(values) if values else ""
+        self.warnings.show("\n".join(figures.cautions(values)))
+        self.tableButton.visible = bool(self.result and tableOf(self.result))
+
+    def reveal(self) -> None:
+        """Scroll to the result, which a long form may have pushed out of sight."""
+        area = self.widget
+        while area is not None and not area.inherits("QScrollArea"):
+            area = area.parent()
+        if area is not None:
+            qt.QTimer.singleShot(50, lambda: area.ensureWidgetVisible(self.figures, 0, 120))
+
+    def _saveTable(self) -> None:
+        result = self.result
+        if result and (path := qt.QFileDialog.getSaveFileName(self.widget, "Save table", "table.csv", "CSV (*.csv)")):
+            try:
+                saveTable(tableOf(result), Path(path))
+            except OSError as error:
+                self.status.show(f"{path}: cannot be written ({error.strerror}). Choose another file.")

@@ -3,11 +3,14 @@
 from typing import Any, ClassVar
 
 import qt
+import slicer
 
 from BrainOutcomeLib.learning.cohort import CohortBox
 from BrainOutcomeLib.learning.model import InputForm, ModelBox
 from BrainOutcomeLib.learning.report import reportView
 from BrainOutcomeLib.panel import Panel
+from BrainOutcomeLib.scene import files
+from BrainOutcomeLib.scene.results import Result
 from BrainOutcomeLib.widgets import box
 
 
@@ -26,6 +29,8 @@ class LearningPanel(Panel):
     def __init__(self, parent: Any = None) -> None:
         self._refreshing = self._again = self._reporting = False
         self.tabs: Any = None
+        self._contents: list[Any] = []
+        self._digests: dict[str, str] = {}
         super().__init__(parent)
 
     def setup(self) -> None:
@@ -37,19 +42,24 @@ class LearningPanel(Panel):
         patient = [self.layout.itemAt(index).widget() for index in range(first, last)]
         self.tabs = qt.QTabWidget()
         for title, widgets in (("Patient", [self.modelBox.widget, *patient]), ("Cohort", [self.cohortBox.widget])):
-            page = box(qt.QVBoxLayout, *widgets)
+            self._contents.append(box(qt.QVBoxLayout, *widgets))
+            page = box(qt.QVBoxLayout, self._contents[-1])
             page.layout().setContentsMargins(4, 6, 4, 4)
             page.layout().addStretch(1)
             self.tabs.addTab(page, title)
         self.layout.insertWidget(first, self.tabs)
-        self.tabs.connect("currentChanged(int)", lambda _: self.refresh())
-        self.refresh()
+        self.tabs.connect("currentChanged(int)", self._onTab)
+        self._watch = qt.QTimer()
+        self._watch.connect("timeout()", self._checkFiles)
+        self._watch.start(1000)
+        self._onTab(0)
 
     def exit(self) -> None:
         self._showReport(entered=False)
 
     def cleanup(self) -> None:
         super().cleanup()
+        self._watch.stop()
         self.modelBox.runBar.cancel()
         self.cohortBox.cancel()
 
@@ -69,6 +79,22 @@ class LearningPanel(Panel):
             self._showReport(self.parent.isEntered)
         finally:
             self._refreshing = False
+
+    def _onTab(self, current: int) -> None:
+        for index, content in enumerate(self._contents):  # or the longer tab would set the height of both
+            content.visible = index == current
+        self.refresh()
+
+    def _checkFiles(self) -> None:
+        """Another program can change a file at any time, and no event says so."""
+        if self.parameters is None or not self.parent.isEntered:
+            return
+        chosen = (self.arguments() or {}) | {"model": self.modelBox.path, "cohort": self.cohortBox.source}
+        if (digests := files.digests(chosen)) != self._digests:
+            self._digests = digests
+            for result in Result.all(slicer.mrmlScene):
+                result.markStaleness()
+            self.refresh()
 
     def _unbind(self) -> None:
         super()._unbind()

@@ -11,7 +11,9 @@ import slicer
 
 from BrainOutcomeLib.following import singleShot
 from BrainOutcomeLib.learning import figures
+from BrainOutcomeLib.scene.records import tableOf
 from BrainOutcomeLib.scene.results import Result
+from BrainOutcomeLib.scene.tables import rowsOf
 
 LAYOUT_ID = 7340
 _TAG = "brainoutcomereport"
@@ -38,7 +40,7 @@ class ReportView:
         self.browser = qt.QTextBrowser()
         self.browser.openLinks = False
         self.browser.styleSheet = "QTextBrowser { background: white; }"  # as its pictures are, in any theme
-        self.browser.document.defaultStyleSheet = _STYLE
+        self.browser.document.defaultStyleSheet, self.browser.document.documentMargin = _STYLE, _MARGIN
         self._resizing = _Resizing()
         self._resizing.timer = singleShot(50, self._draw)
         self.browser.installEventFilter(self._resizing)
@@ -67,7 +69,10 @@ class ReportView:
             return
         self._shown = result, otherwise
         if result:
-            self._page = figures.banner(figures.resultDoubts(result.values)) + figures.reportText(result.report())
+            self._page = figures.banner(figures.resultDoubts(result.values))
+            if "auc" not in result.values and (table := tableOf(result)):
+                self._page += figures.tableText(table.GetName(), rowsOf(table))
+            self._page += figures.reportText(result.report())
         else:
             self._page = f'<p class="small" align="center">{"<br>" * 12}{escape(otherwise)}</p>'
         self.browser.verticalScrollBar().value = 0
@@ -88,7 +93,7 @@ class ReportView:
 
         page = re.sub(r'src="data:image/png;base64,([^"]*)"', fitted, self._page)
         self.browser.setHtml(f"<body>{page}</body>")
-        document.documentMargin, scroll.value = _MARGIN, place
+        scroll.value = place
 
 
 @cache

@@ -82,9 +82,11 @@ def fingerprint(source: Any) -> Fingerprint:
         parts = [croppedMask(Segment(node, id)) for id in _segmentIds(source)]
     else:
         parts = [volumes.voxelsOf(node)]
-    transform = volumes.transformOf(node)
+    transform, names = volumes.transformOf(node), []
+    if isinstance(source, slicer.vtkMRMLSegmentationNode):  # The library tells its segments apart by name.
+        names = [node.GetSegmentation().GetSegment(id).GetName() for id in _segmentIds(source)]
     return {
-        "digest": _digest([(part.digest(), part.sidecar.get("Units")) for part in parts]),
+        "digest": _digest([*((part.digest(), part.sidecar.get("Units")) for part in parts), *names]),
         "landmarks": [point for part in parts for point in part.landmarks(transform)],
     }
 

@@ -9,6 +9,7 @@ import hashlib
 import json
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from BrainOutcomeLib.errors import InputError
@@ -19,6 +20,7 @@ from BrainOutcomeLib.scene.voxels import Node
 
 ORIGIN = "BrainOutcome.origin"
 _FILE_NAME = re.compile(r"[/\\]|\.[A-Za-z]\w*$")
+_GAPS = ("n/a", "#n/a")
 
 
 def tableFile(node: Node, scratch: Path) -> Path:
@@ -38,13 +40,17 @@ def tableFile(node: Node, scratch: Path) -> Path:
             "make any changes there."
         )
     if origin:
-        rows[1:] = [[_anchored(cell, Path(origin["path"]).parent) for cell in row] for row in rows[1:]]
+        columns = (_anchored(column, Path(origin["path"]).parent) for column in zip(*rows[1:], strict=True))
+        rows[1:] = map(list, zip(*columns, strict=True))
     with scratch.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows(rows)
     return scratch
 
 
-def _anchored(cell: str, folder: Path) -> str:
-    """A cell that names a file in `folder`, as a full path. A bare word may be a patient who also has a folder."""
-    path = folder / cell.strip().replace("\\", "/")
-    return str(path) if _FILE_NAME.search(cell.strip()) and os.path.lexists(path) else cell
+def _anchored(column: Sequence[str], folder: Path) -> list[str]:
+    """Full paths, if the column names files in `folder`. A bare word may be a patient who also has a folder."""
+    paths = {cell: folder / cell.strip().replace("\\", "/") for cell in column if _FILE_NAME.search(cell.strip())}
+    paths = {cell: path for cell, path in paths.items() if cell.strip().casefold() not in _GAPS}
+    return (
+        [str(paths.get(cell, cell)) for cell in column] if any(map(os.path.lexists, paths.values())) else list(column)
+    )

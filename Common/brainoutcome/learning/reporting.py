@@ -72,8 +72,8 @@ def prediction_report(task: Task, values: Values) -> Report:
     )
     blocks = [
         Headline([*figures, ("Likeliest class", values["verdict"] or "no verdict")]),
-        Table("What drove it", drivers, ["Input", "This patient", "Typical", "Percentage points"], caption),
         *task.blocks(values),
+        Table("What drove it", drivers, ["Input", "This patient", "Typical", "Percentage points"], caption),
         card_table(values["card"]),
     ]
     return Report(f"{task.title}: prediction", blocks, values["warnings"])

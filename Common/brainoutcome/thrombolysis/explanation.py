@@ -90,8 +90,10 @@ def blocks(values: Mapping[str, Any]) -> list[Block]:
     caption = " ".join(
         ["Weights are the advanced KNN's; the rest is one logistic regression.", *values["weights_notes"]]
     )
-    found: list[Block] = [Table("Weights", rows, ["Feature", "Weight", "Log-odds per SD", "p"], caption)]
-    if similar := values.get("similar_patients"):
+    similar = values.get("similar_patients", [])
+    half = bool(similar) and len(similar[0]["values"]) <= 3
+    found: list[Block] = [Table("Weights", rows, ["Feature", "Weight", "Log-odds per SD", "p"], caption, half)]
+    if similar:
         names = list(similar[0]["values"])[:8]
         rows = [
             [own["outcome"], *(shown(own["values"][n]) for n in names), f"{own['distance']:.2f}"] for own in similar
@@ -99,7 +101,7 @@ def blocks(values: Mapping[str, Any]) -> list[Block]:
         caption = (
             "Nearest by the advanced KNN's weights. Where a past patient's value was missing, the median is shown."
         )
-        found.append(Table("Most similar past patients", rows, ["Outcome", *names, "Distance"], caption))
+        found.append(Table("Most similar past patients", rows, ["Outcome", *names, "Distance"], caption, half))
     for check in values.get("treatment_checks", ()):
         rows = [[own["name"], f"{own['coefficient']:+.2f}", p_value(own["p"])] for own in check["tests"][:30]]
         caption = "A logistic regression of the treatment on the other inputs. At any p ≤ 0.05 it is not used."
