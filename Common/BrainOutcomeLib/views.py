@@ -16,6 +16,8 @@ LAYOUT_ID = 7301
 EDITING_LAYOUT_ID = 7302  # the table of figures in place of the fourth view
 PLOTS_LAYOUT_ID = 7310  # three plots beside the four views
 PLOT_NAMES = [f"BrainOutcomePlot{number}" for number in range(1, 4)]
+FEATURES_LAYOUT_ID = 7320  # two histograms and a table beside the four views
+HISTOGRAM_NAMES, FEATURES_NAME = ["BrainOutcomeHistogram1", "BrainOutcomeHistogram2"], "BrainOutcomeFeatures"
 _NAMES = [f"BrainOutcome{number}" for number in range(1, 5)]
 
 
@@ -51,10 +53,20 @@ def registerLayout() -> None:
         f'<layout type="horizontal" split="true"><item splitSize="640">{layouts.GetLayoutDescription(LAYOUT_ID)}</item>'
         f'<item splitSize="360"><layout type="vertical">{plots}</layout></item></layout>',
     )
+    side = [("Plot", name) for name in HISTOGRAM_NAMES] + [("Table", FEATURES_NAME)]
+    column = "".join(
+        f'<item splitSize="300"><view class="vtkMRML{kind}ViewNode" singletontag="{name}"/></item>'
+        for kind, name in side
+    )
+    layouts.AddLayoutDescription(
+        FEATURES_LAYOUT_ID,
+        f'<layout type="horizontal" split="true"><item splitSize="660">{layouts.GetLayoutDescription(LAYOUT_ID)}</item>'
+        f'<item splitSize="340"><layout type="vertical" split="true">{column}</layout></item></layout>',
+    )
     built: set[int] = set()
 
     def onLayout(layoutId: int) -> None:
-        if layoutId in (LAYOUT_ID, EDITING_LAYOUT_ID, PLOTS_LAYOUT_ID) and layoutId not in built:
+        if layoutId in (LAYOUT_ID, EDITING_LAYOUT_ID, PLOTS_LAYOUT_ID, FEATURES_LAYOUT_ID) and layoutId not in built:
             built.add(layoutId)
             qt.QTimer.singleShot(0, _renewLegends)
 
