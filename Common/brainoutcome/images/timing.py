@@ -133,7 +133,7 @@ def _listed_times(series: Series) -> list[tuple[np.ndarray, str]]:
     slicer_tag = str(fields.get("MultiVolume.FrameIdentifyingDICOMTagName", ""))
     # Slicer also sorts frames by echo time and by TR, which are in milliseconds too.
     slicer_unit = "" if slicer_tag in ("EchoTime", "RepetitionTime") else "MultiVolume.FrameIdentifyingDICOMTagUnits"
-    index_unit = fields.get("NRRD_units[pixel]", fields.get("NRRD_units[3]"))
+    index_unit = fields.get("sequence_index_unit", fields.get("NRRD_units[pixel]", fields.get("NRRD_units[3]")))
     lists = [
         ("dicom_times_s", "s", "DICOM acquisition times"),
         *((key, "s", _origin(series, key)) for key in ("VolumeTiming", "FrameTimesStart")),
