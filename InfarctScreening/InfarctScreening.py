@@ -97,6 +97,7 @@ class InfarctScreeningWidget(FormPanel):
         self.ui.recordButton.connect("clicked()", self.record)
         self.ui.playButton.connect("clicked()", self.play)
         self.ui.licence.connect("linkActivated(QString)", lambda _: self.showLicence())
+        self.tabs.connect("currentChanged(int)", lambda _: self.recorder.stop())
         self.cohortBox.settings.insertRow(1, "Keep:", self.top.widget)
         self.cohortBox.options = self._cohortOptions
         self.cohortBox.addStudy("analyse", "Side analyses", "Ablation, split by age, downsampling and outliers.")
@@ -130,8 +131,11 @@ class InfarctScreeningWidget(FormPanel):
     def record(self) -> None:
         if self.recordBar.job:
             self.recorder.stop()
-        else:
-            self.recordBar.run(self._startRecording, lambda made: self._onAudio(made["audio"]), SPEECH)
+        elif packages.isInstalled(SPEECH):
+            self.recordBar.watch(self._startRecording, lambda made: self._onAudio(made["audio"]))
+        else:  # An installation takes minutes, and must not end by turning the microphone on.
+            self.refresh()
+            self.packagesBox.installButton.click()
 
     def play(self) -> None:
         if not qt.QDesktopServices.openUrl(qt.QUrl.fromLocalFile(self.parameters.audio)):
@@ -151,7 +155,6 @@ class InfarctScreeningWidget(FormPanel):
         self.ui.recordButton.text = "Stop" if busy else "Record"
         self.ui.playButton.enabled = Path(chosen.audio).suffix.lower() in (".wav", ".flac", ".ogg", ".mp3")
         self.audio.widget.enabled = self.textgrid.widget.enabled = not busy
-        self.recordBar.cancelButton.visible = busy and not packages.isInstalled(SPEECH)
         sizes = [(f"The best {top} features", None if top == 10 else top) for top in (3, 5, 10, 20)]
         self.top.show(sizes, self.cohortBox.state.get("top"))
 

@@ -130,9 +130,8 @@ def test_an_edited_table_node_still_finds_its_recordings_and_a_lost_one_is_liste
     screenshot("infarct-screening-features")
     view = widget.cohortBox.resultView
     assert [row[0] for row in rowsOf(view.result.nodes["features"])[1:]] == ["P0001", "P0003"]
-    assert view.result.values["extracted"] == 87 and "Row 3: recordings/lost.wav" in view.warnings.label.text.replace(
-        f"{path.parent}/", ""
-    )
+    assert view.result.values["extracted"] == 87
+    assert f"Row 3: {path.parent / 'recordings' / 'lost.wav'}: cannot be read" in view.warnings.label.text
 
 
 def test_a_textgrid_is_used_and_never_outlives_its_recording():
@@ -174,7 +173,7 @@ def test_the_licence_is_shown_before_opensmile_is_installed():
         qt.QTimer.singleShot(100, decline)
         widget.ui.recordButton.click()
         assert "non-commercial" in seen[0] and "audEERING" in seen[1]
-        assert widget.recordBar.job is None and not packages.folder().exists()
+        assert widget.runBar.job is widget.recordBar.job is None and not packages.folder().exists()
 
 
 def test_the_papers_workbook_is_called_no_better_than_chance():

@@ -11,6 +11,7 @@ Values: TypeAlias = Mapping[str, Any]
 PHANTOM = "Trained on phantoms. It says nothing about real patients."
 CHANCE = "No better than chance. Do not rely on its probabilities."
 _SHOWN_ROWS, _SHOWN_COLUMNS, _SHOWN_REASONS = 200, 6, 5
+_LEFT = 'align="left" style="padding-right: 14px"'
 # Warnings that the banner has already given.
 _SAID = ("Phantom data:", "The model is no better than chance")
 
@@ -39,7 +40,7 @@ def cautions(values: Values) -> list[str]:
 def banner(lines: Sequence[str]) -> str:
     """Its own ink and paper, so that it reads the same in the light and the dark theme."""
     cell = f'<font color="#4d3800"><b>{"<br>".join(map(escape, lines))}</b></font>'
-    return f'<table width="100%" cellpadding="6" bgcolor="#ffe9a8"><tr><td>{cell}</td></tr></table>' if lines else ""
+    return f'<table width="99%" cellpadding="6" bgcolor="#ffe9a8"><tr><td>{cell}</td></tr></table>' if lines else ""
 
 
 def percent(probability: float) -> str:
@@ -83,7 +84,7 @@ def reportText(report: str) -> str:
         half, body = sections.pop(0)
         if half and sections and sections[0][0]:
             cells = (f'<td width="48%">{_ruled(own)}</td>' for own in (body, sections.pop(0)[1]))
-            parts.append(f'<table width="100%" style="margin-top: 14px"><tr>{"<td></td>".join(cells)}</tr></table>')
+            parts.append(f'<table width="99%" style="margin-top: 14px"><tr>{"<td></td>".join(cells)}</tr></table>')
         else:
             parts.append(_ruled(body))
     return "".join(parts)
@@ -101,8 +102,10 @@ def tableText(title: str, rows: Sequence[Sequence[str]]) -> str:
             else text
         )
 
-    lines = ["".join(f"<th>{escape(name)}</th>" for name in header)]
-    lines += ["".join(f"<td>{escape(cell(*pair))}</td>" for pair in zip(header, row, strict=True)) for row in body]
+    lines = ["".join(f"<th {_LEFT}>{escape(name)}</th>" for name in header)]
+    lines += [
+        "".join(f"<td {_LEFT}>{escape(cell(*pair))}</td>" for pair in zip(header, row, strict=True)) for row in body
+    ]
     cut = len(rows) > _SHOWN_ROWS + 1 or len(columns) > _SHOWN_COLUMNS
     caption = '<p class="small">This is only a part. “Save table…” writes the whole.</p>' * cut
     return _ruled(f"<h2>{escape(title)}</h2>{caption}<table>{''.join(f'<tr>{own}</tr>' for own in lines)}</table>")
@@ -110,7 +113,7 @@ def tableText(title: str, rows: Sequence[Sequence[str]]) -> str:
 
 def _ruled(section: str) -> str:
     section = re.sub(r"<img [^>]*>", r'<p align="center">\g<0></p>', section).replace('<p class="small"></p>', "")
-    section = section.replace("<table>", '<table width="100%" cellspacing="0" cellpadding="2">')
+    section = section.replace("<table>", '<table width="99%" cellspacing="0" cellpadding="2">')
     section = re.sub(r"<tr><(t[dh])>", r'<tr><\1 align="left">', section)
     section = re.sub(r"<(t[dh])>", r'<\1 align="right">', section)
     stripes = cycle(['<tr bgcolor="#eef2f6">', "<tr>"])

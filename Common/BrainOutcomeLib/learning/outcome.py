@@ -44,7 +44,8 @@ class LearnedView(ResultView):
         values = result.values if result and not staleness else {}
         self.banner.show(figures.resultDoubts(values) if self.bannered else [])
         self.figures.text = self.text(values) if values else ""
-        self.warnings.show("\n".join(figures.cautions(values)))
+        cautions = figures.cautions(values)
+        self.warnings.show("\n".join("• " * (len(cautions) > 1) + own for own in cautions))
         self.tableButton.visible = bool(self.result and tableOf(self.result))
 
     def reveal(self) -> None:

@@ -41,6 +41,7 @@ class LearningPanel(Panel):
         first, last = self.layout.indexOf(self.form), self.layout.indexOf(self.packagesBox.widget)
         patient = [self.layout.itemAt(index).widget() for index in range(first, last)]
         self.tabs = qt.QTabWidget()
+        self.tabs.minimumWidth = 410  # enough for either tab, so that the panel keeps its width
         for title, widgets in (("Patient", [self.modelBox.widget, *patient]), ("Cohort", [self.cohortBox.widget])):
             self._contents.append(box(qt.QVBoxLayout, *widgets))
             page = box(qt.QVBoxLayout, self._contents[-1])

@@ -71,7 +71,7 @@ class ReportView:
         if result:
             self._page = figures.banner(figures.resultDoubts(result.values))
             if "auc" not in result.values and (table := tableOf(result)):
-                self._page += figures.tableText(table.GetName(), rowsOf(table))
+                self._page += figures.tableText("Each row", rowsOf(table))
             self._page += figures.reportText(result.report())
         else:
             self._page = f'<p class="small" align="center">{"<br>" * 12}{escape(otherwise)}</p>'

@@ -63,7 +63,7 @@ def prediction_report(task: Task, values: Values) -> Report:
     else:
         figures = [(f"Probability of {outcome['description']}", _percent(values["probability"]))]
     drivers = [
-        [own["name"], f"{shown(own['value'])} {own['unit']}", shown(own["typical"]), f"{100 * own['effect']:+.1f}"]
+        [own["name"], _with_unit(own), shown(own["typical"]), f"{100 * own['effect']:+.1f}"]
         for own in values["drivers"][:15]
     ]
     caption = (
@@ -108,6 +108,10 @@ def characteristics_table(title: str, described: Sequence[Values], names: Sequen
     rows = [[own["name"], *own["groups"], str(own["missing"]), p_value(own["p"]), own["test"]] for own in described]
     caption = "One row a patient: median (quartiles), or count (share). The p-values are not corrected for number."
     return Table(title, rows, ["Input", *names, "Missing", "p", "Test"], caption)
+
+
+def _with_unit(driver: Values) -> str:
+    return f"{shown(driver['value'])} {driver['unit'] * (driver['value'] is not None)}".strip()
 
 
 def _percent(probability: float) -> str:

@@ -90,6 +90,8 @@ def blocks(values: Mapping[str, Any]) -> list[Block]:
     caption = " ".join(
         ["Weights are the advanced KNN's; the rest is one logistic regression.", *values["weights_notes"]]
     )
+    if values["card"]["method"] != ADVANCED_KNN and any(own["weight"] for own in values["weights"]):
+        caption += f" The probability comes from another method ({values['card']['label']}), which uses every input."
     similar = values.get("similar_patients", [])
     half = bool(similar) and len(similar[0]["values"]) <= 3
     found: list[Block] = [Table("Weights", rows, ["Feature", "Weight", "Log-odds per SD", "p"], caption, half)]
