@@ -14,7 +14,7 @@ from BrainOutcomeLib.scene.voxels import Node
 
 DSC, DCE = "perfusion.dsc", "perfusion.dce"
 _TIMES, _AMOUNTS = "vtkMRMLColorTableNodeFilePlasma.txt", "vtkMRMLColorTableNodeFileViridis.txt"
-_NAN_ONLY = -1e9  # a threshold that every number passes, so that only voxels without a value are left clear
+_NAN_ONLY = -1e9  # a threshold that every number passes, so that only voxels without a value are left black
 
 
 def _map(title: str, colours: str, window: Sequence[float] | None = None, isInput: bool = False) -> Map:
@@ -92,6 +92,7 @@ def dress(result: Result) -> None:
     for stem in mapsOf(result):
         # Interpolation would spread each voxel without a value over its neighbours.
         nodes[stem].GetDisplayNode().SetInterpolate(False)
+        nodes[stem].SetAttribute(views.LEGEND_AT_TOP, "1")
     if segmentation := nodes.get("segmentation"):
         display = segmentation.GetDisplayNode()
         display.SetOpacity2DFill(1)
@@ -112,9 +113,10 @@ def anatomyOf(result: Result) -> Node:
 def show(result: Result, fourth: str, centreMm: Sequence[float]) -> None:
     """The anatomy with the segments, then the two main maps, then the map of stem `fourth`."""
     anatomy, nodes = anatomyOf(result), result.nodes
+    # Not over the anatomy: bright fluid would show through voxels with no value, and read as the top of the scale.
     maps = [nodes.get(stem) for stem in [*[*mapsOf(result), None, None][:2], fourth]]
     views.show(
-        [views.View(anatomy), *(views.View(anatomy, node, opacity=1) for node in maps)], centreMm, views.PLOTS_LAYOUT_ID
+        [views.View(anatomy), *(views.View(node) for node in maps)], centreMm, views.PLOTS_LAYOUT_ID
     )
     if (segmentation := nodes.get("segmentation")) and not segmentation.GetDisplayNode().GetNumberOfViewNodeIDs():
         for view in nodesOf(slicer.mrmlScene, "vtkMRMLAbstractViewNode"):

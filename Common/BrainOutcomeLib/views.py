@@ -14,6 +14,7 @@ from BrainOutcomeLib.scene.voxels import Node
 
 LAYOUT_ID = 7301
 EDITING_LAYOUT_ID = 7302  # the table of figures in place of the fourth view
+LEGEND_AT_TOP = "BrainOutcome.legendAtTop"  # for maps in narrow views, where the head reaches the sides
 PLOTS_LAYOUT_ID = 7310  # three plots beside the four views
 PLOT_NAMES = [f"BrainOutcomePlot{number}" for number in range(1, 4)]
 FEATURES_LAYOUT_ID = 7320  # two histograms and a table beside the four views
@@ -47,7 +48,12 @@ def registerLayout() -> None:
     for layoutId, items in ((LAYOUT_ID, views), (EDITING_LAYOUT_ID, [*views[:3], table])):
         rows = (f'<item><layout type="horizontal">{"".join(row)}</layout></item>' for row in (items[:2], items[2:]))
         layouts.AddLayoutDescription(layoutId, f'<layout type="vertical">{"".join(rows)}</layout>')
-    plots = "".join(f'<item><view class="vtkMRMLPlotViewNode" singletontag="{name}"/></item>' for name in PLOT_NAMES)
+    plots = "".join(
+        f'<item><view class="vtkMRMLPlotViewNode" singletontag="{name}">'
+        f'<property name="viewlabel" action="default">P{name[-1]}</property>'
+        '<property name="viewcolor" action="default">#8c99a6</property></view></item>'
+        for name in PLOT_NAMES
+    )
     layouts.AddLayoutDescription(
         PLOTS_LAYOUT_ID,
         f'<layout type="horizontal" split="true"><item splitSize="640">{layouts.GetLayoutDescription(LAYOUT_ID)}</item>'
@@ -110,7 +116,7 @@ def addLegend(volume: Node) -> None:
         legend.SetTitleText(volume.GetAttribute(LEGEND))
         legend.SetLabelFormat("%.3g")
         legend.SetSize(0.12, 0.26)
-        legend.SetPosition(0.97, 0.5)
+        legend.SetPosition(0.97, 0.98 if volume.GetAttribute(LEGEND_AT_TOP) else 0.5)
         for text in (legend.GetTitleTextProperty(), legend.GetLabelTextProperty()):
             text.SetFontFamilyToArial()
             text.SetFontSize(12)
