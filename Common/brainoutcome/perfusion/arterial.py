@@ -55,6 +55,21 @@ def find_arteries(curves: np.ndarray, times_s: np.ndarray, bolus: Bolus) -> np.n
             return rows
 
 
+def with_equals(signal: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """`rows`, and the other curves of `signal` (voxel, frame) that differ from their mean by no more than noise.
+
+    Among equally arterial voxels the search prefers those that noise has raised.
+    """
+    if len(rows) < 2:
+        return rows
+    typical = signal[rows].mean(axis=0)
+    # Differences in time leave out how the chosen voxels truly differ from each other.
+    noise = np.median(np.abs(np.diff(signal[rows] - typical))) / (0.6745 * np.sqrt(2))
+    peak = int(typical.argmax())
+    near = np.flatnonzero(np.abs(signal[:, peak] - typical[peak]) <= min(4 * noise, 0.2 * np.ptp(typical)))
+    return np.union1d(rows, near[((signal[near] - typical) ** 2).mean(axis=1) <= 2 * noise**2])
+
+
 def _best_cluster(features: np.ndarray) -> np.ndarray:
     """k-means from a fixed start: the most arterial point, then each time the point farthest from those taken."""
 

@@ -122,7 +122,7 @@ def find_dce_bolus(curves: np.ndarray, times_s: np.ndarray, name: str, is_signal
     if times_s[-1] - arrival_s < MIN_UPTAKE_S:
         raise truncated(name, f"the series ends {times_s[-1] - arrival_s:.0f} s after the contrast arrives")
     peak_s = float(min(times_s[peak], arrival_s + max(15, 2 * np.median(np.diff(times_s)))))
-    share = float(curve[peak] / level - 1) if is_signal else np.nan
+    share = float(curve[peak] / level - 1) if is_signal and level > 0 else np.nan
     return Bolus(baseline, arrival_s, peak_s, min(2 * peak_s - arrival_s + 10, float(times_s[-1])), share)
 
 

@@ -43,6 +43,7 @@ def t1_map(scan: Series, vfa: Sequence[Source], flips_deg: Sequence[float] | Non
         if angles[-1] is None or repetitions[-1] is None:
             what, option = ("flip angle", "--vfa-flips-deg") if angles[-1] is None else ("TR", "--vfa-tr-ms")
             raise InputError(f"{image.name}: no {what} is in its header or sidecar. Give {option}.")
+    _check_order(images, np.array(angles, float))
     if len(set(angles)) < 2:
         raise InputError(f"{images[0].name}: T1 needs two different flip angles. Add --vfa images, or give --t1-ms.")
     tr_s = np.array(repetitions, float) / 1000
@@ -53,6 +54,17 @@ def t1_map(scan: Series, vfa: Sequence[Source], flips_deg: Sequence[float] | Non
     t1_ms = np.full(scan.grid.shape, np.nan, np.float32)
     t1_ms[known] = 1000 / fit_r1(gather(stack, known).astype(float), np.array(angles, float), float(tr_s.mean()))
     return Image(t1_ms, scan.grid, images[0].name, "ms")
+
+
+def _check_order(images: Sequence[Image], angles_deg: np.ndarray) -> None:
+    """Given angles may correct the recorded ones, but in another order they are a slip, and T1 would look right."""
+    recorded = np.array([read_setting(image, "flip_deg")[0] for image in images], float)
+    if (np.subtract.outer(recorded, recorded) * np.subtract.outer(angles_deg, angles_deg) < 0).any():
+        given, own = (",".join(f"{angle:g}" for angle in angles) for angles in (angles_deg, recorded))
+        raise InputError(
+            f"{images[0].name}: --vfa-flips-deg {given} is in another order than the images' own angles, {own}. "
+            "List the angles in the order of --vfa, or leave the option out."
+        )
 
 
 def given_t1_map(scan: Series, source: Source) -> Image:

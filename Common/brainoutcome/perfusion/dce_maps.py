@@ -12,13 +12,13 @@ from brainoutcome.errors import InputError
 from brainoutcome.images import Image, Mask, Series, Source, brain, read_mask
 from brainoutcome.images.timing import Timing, read_timing
 from brainoutcome.perfusion import dce_inputs, preparation, report
-from brainoutcome.perfusion.arterial import find_arteries
+from brainoutcome.perfusion.arterial import find_arteries, with_equals
 from brainoutcome.perfusion.bolus import Bolus, find_dce_bolus
 from brainoutcome.perfusion.curves import Curves, gather, scatter, subset
 from brainoutcome.perfusion.dce_inputs import T1_MS, Plasma
 from brainoutcome.perfusion.motion import Motion
 from brainoutcome.perfusion.relaxation import concentration_mm
-from brainoutcome.perfusion.tofts import MAX_DELAY_S, fit_tofts
+from brainoutcome.perfusion.tofts import MAX_DELAY_S, ToftsFit, fit_tofts
 from brainoutcome.results import PathLike, Result
 
 COMMAND = "perfusion dce"
@@ -28,6 +28,8 @@ BLOOD_T1_MS = {1.5: 1440.0, 3.0: 1650.0}
 LONGEST_TR_MS = 100.0
 MIN_ARTERIAL_PEAK_MM = 1.0  # in plasma; a standard dose gives 5 to 10
 ENHANCING_PER_MIN = 0.01
+LEAK_EVIDENCE = 16.0  # in noise variances: what a leak must explain beyond plasma alone
+VESSEL_VP = 0.3  # half of the voxel is blood
 
 
 def dce(
@@ -84,6 +86,7 @@ def dce(
         scan, motion, usable = preparation.hold_still(scan, motion_correction)
         mean = scan.array.mean(axis=0)
         head = usable & (mean > 0.25 * brain.tissue_level(mean))
+        _check_is_signal(scan, head)
     region = replace(region, array=region.array & usable) if region else Mask(head, scan.grid, scan.name)
     if not region.array.any():
         raise InputError(f"{region.name}: holds no voxel with a value in every frame. Check the series and the mask.")
@@ -118,8 +121,13 @@ def dce(
         if not concentration:
             settings["blood_t1_ms"] = blood_t1_ms or "from the T1 map"
         if arteries is None:
-            rows = find_arteries(np.nan_to_num(in_mm(searched.array, blood_t1_ms)), times_s, bolus)
-            arteries = subset(searched, rows, scan.name)
+            # One T1 for all, or the search would prefer the voxels whose T1 noise has made short.
+            rows = find_arteries(np.nan_to_num(in_mm(searched.array, blood_t1_ms or BLOOD_T1_MS[3.0])), times_s, bolus)
+            arteries = subset(searched, with_equals(gather(scan.array, searched.array), rows), scan.name)
+        if blood_t1_ms is None and not concentration:
+            known = _finite_rows(images["t1"].array[arteries.array, np.newaxis])
+            # Every map scales with about its square, and a median would keep more of the noise than this mean.
+            blood_t1_ms = float(known.clip(*np.percentile(known, [10, 90])).mean()) if len(known) else None
         blood = _finite_rows(in_mm(arteries.array, blood_t1_ms))
         mm = blood.sum(axis=0, dtype=float) / max(len(blood), 1) / (1 - haematocrit)
         plasma = Plasma("automatic" if aif is None else "mask", times_s, mm)
@@ -153,7 +161,7 @@ def dce(
             ("r_squared", "ratio", fit.r_squared),
         )
     }
-    enhancing = (fit.ktrans_per_min > ENHANCING_PER_MIN) & (fit.r_squared > 0.5)
+    enhancing = _leaking(measured, fit, times_s, plasma)
     values = {
         **preparation.describe(timing, bolus, motion),
         "concentration": concentration,
@@ -236,6 +244,12 @@ def _native_t1(
     return replace(image, array=np.where(possible, image.array, np.float32(np.nan))), source
 
 
+def _check_is_signal(scan: Series, head: np.ndarray) -> None:
+    """A head gives signal before the contrast comes, whereas a concentration starts at zero."""
+    if head.any() and np.median(scan.array[1][head]) <= 0.02 * np.median(scan.array.max(axis=0)[head]):
+        raise InputError(f"{scan.name}: starts at zero, so it is not raw signal. If it is in mM, give --concentration.")
+
+
 def _bolus(
     curves: np.ndarray, times_s: np.ndarray, motion: Motion | None, name: str, concentration: bool
 ) -> tuple[Bolus, int]:
@@ -247,6 +261,19 @@ def _bolus(
 
 def _finite_rows(curves: np.ndarray) -> np.ndarray:
     return curves[np.isfinite(curves).all(axis=1)]
+
+
+def _leaking(measured: np.ndarray, fit: ToftsFit, times_s: np.ndarray, plasma: Plasma) -> np.ndarray:
+    """The well-fitted voxels that leak. Blood alone fits well too, and noise then gives it a small Ktrans."""
+    leaking = (fit.ktrans_per_min > ENHANCING_PER_MIN) & (fit.r_squared > 0.5) & (fit.vp < VESSEL_VP)
+    curves = measured[leaking]
+    blood = np.interp(times_s - fit.delay_s[leaking, np.newaxis], plasma.times_s, plasma.mm, left=0)
+    # An offset is allowed for, since the baseline's error shifts the whole curve.
+    blood -= blood.mean(axis=1, keepdims=True)
+    without = curves.var(axis=1) - (curves * blood).mean(axis=1) ** 2 / np.maximum(blood.var(axis=1), 1e-30)
+    error = (curves - fit.fitted[leaking]).var(axis=1)
+    leaking[leaking] = without - error > LEAK_EVIDENCE * error / (len(times_s) - 4)
+    return leaking
 
 
 def _check_arterial(plasma: Plasma, bolus: Bolus, name: str) -> None:
