@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from brainoutcome.images import Mask
+from brainoutcome.errors import InputError
+from brainoutcome.images import Mask, morphology
 from brainoutcome.perfusion.bolus import Bolus
+from brainoutcome.perfusion.curves import subset
 from brainoutcome.perfusion.denoising import local_median
 
 LATE_S = 6.0
@@ -13,7 +15,10 @@ LATE_S = 6.0
 SUGGESTIVE = 1.5  # ... believed where the neighbours show one
 SHARED = 3.5  # ... believed of a neighbourhood
 CLEAR = 6.0  # ... believed of a voxel alone
+MAPPABLE = 10.0  # ... needed in the best quarter of the brain, or white matter and any stroke are lost in noise
 EXACT = 60.0  # ... so high that neighbours could add nothing
+FLUID_BRIGHTNESS = 1.35  # of the brain's median baseline
+NOTABLE_GAP_ML = 10.0
 LOW_SHARE, FAINT_SHARE = 0.35, 0.1  # of the brain's median bolus
 
 
@@ -39,6 +44,34 @@ class Clarity:
         spread = np.sqrt((windows**2).sum(axis=0).min() + 1 / (bolus.baseline.stop - bolus.baseline.start))
         return cls(height / max(np.median(height), 1e-9), height / np.maximum(spread * noise, 1e-9), brightness)
 
+    def faint_tissue(self) -> np.ndarray:
+        """The voxels that are too noisy to be believed alone, other than fluid, which is bright."""
+        return (self.score < CLEAR) & (self.brightness < FLUID_BRIGHTNESS)
+
+    def require_mappable(self, name: str, may_smooth_more: bool) -> None:
+        if (score := np.percentile(self.score, 75)) < MAPPABLE:
+            raise InputError(
+                f"{name}: the bolus is too weak to map (in healthy tissue it is {score:.1f} times the noise, and "
+                f"{MAPPABLE:g} is needed). "
+                + ("Raise --smoothing-mm." if may_smooth_more else "Check the injection, and repeat the scan.")
+            )
+
+    def warnings(self, seen: np.ndarray, pooled: np.ndarray, region: Mask, mapped: Mask) -> list[str]:
+        warnings = []
+        if pooled.mean() > 0.5:
+            warnings.append(
+                "The bolus is weak against the noise, so most voxels were pooled with their neighbours. The maps are "
+                "coarse, and a small lesion or one with little flow may be missed or come out too small."
+            )
+        gaps = subset(region, ~seen & (self.brightness < FLUID_BRIGHTNESS), region.name).array & mapped.array
+        solid = morphology.large_clusters(morphology.opened(gaps, region.grid, 4), region.grid, NOTABLE_GAP_ML)
+        if gap_ml := Mask(solid, region.grid).volume_ml:
+            warnings.append(
+                f"{gap_ml:.0f} mL that does not look like fluid shows no measurable bolus. It may have almost no "
+                "flow, and is not counted in the volume of Tmax > 6 s."
+            )
+        return warnings
+
     def steady(self, tmax_s: np.ndarray, region: Mask, radius_mm: float) -> np.ndarray:
         """Tmax with each uncertain value replaced by the median of its neighbours, weighted by their clarity."""
         if radius_mm <= 0:
@@ -47,7 +80,9 @@ class Clarity:
         weights = self.score.clip(0.1, CLEAR) ** 2 * self.brightness.clip(0, 1) ** 2 * self.height.clip(0.01, 0.3)
         return np.where(self.score > EXACT, tmax_s, local_median(tmax_s, weights, region, radius_mm))
 
-    def shows_bolus(self, tmax_s: np.ndarray, own_tmax_s: np.ndarray, region: Mask, radius_mm: float) -> np.ndarray:
+    def shows_bolus(
+        self, tmax_s: np.ndarray, own_tmax_s: np.ndarray, pooled: np.ndarray, region: Mask, radius_mm: float
+    ) -> np.ndarray:
         """Where a bolus rises above the noise. Elsewhere the residue would peak at a random time."""
         seen = self.score > CLEAR
         late = tmax_s > LATE_S
@@ -55,7 +90,7 @@ class Clarity:
             around = local_median(self.score.clip(0, 2 * CLEAR), np.ones(len(seen)), region, radius_mm)
             # A doubtful voxel may share its neighbours' delay, but is not declared healthy on their word alone.
             seen |= (around > SHARED) & (self.score > np.where(late, SUGGESTIVE, SHARED))
-        # Nor is one that has little flow and, taken alone, is late.
-        seen &= late | (own_tmax_s <= LATE_S) | (self.height > LOW_SHARE)
+        # Nor is one that has little flow and, taken alone, is late or shows nothing.
+        seen &= late | (own_tmax_s <= LATE_S) & ~pooled | (self.height > LOW_SHARE)
         # A faint bolus that comes on time has spilt over from healthy neighbours: so little flow would be late.
         return seen & (self.height > np.where(late, 0.3, 1) * FAINT_SHARE)

@@ -1,6 +1,6 @@
 """Filters over a voxel's neighbours that keep vessels and the borders of a lesion sharp."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numba import njit
@@ -28,14 +28,14 @@ class _Neighbours:
     nearness: np.ndarray
 
     @classmethod
-    def of(cls, region: Mask, radius_mm: float) -> "_Neighbours":
+    def of(cls, region: Mask, radius_mm: float, most: int = MOST_NEIGHBOURS) -> "_Neighbours":
         spacing = region.grid.spacing_mm
         stride = np.ones(3, int)
         while True:  # on a fine grid, every second or third neighbour is enough
             reach = (radius_mm / (spacing * stride)).astype(int)
             offsets = (np.indices(2 * reach + 1).reshape(3, -1).T - reach) * stride
             nearness = 1 - ((offsets * spacing / radius_mm) ** 2).sum(axis=1)
-            if np.count_nonzero(nearness > 0) <= MOST_NEIGHBOURS:
+            if np.count_nonzero(nearness > 0) <= most:
                 break
             stride += spacing * stride < 1.01 * (spacing * stride).min()
         padded = np.pad(region.array, np.column_stack([reach * stride] * 2))
@@ -63,14 +63,38 @@ def denoise(
     """
     if radius_mm <= 0:
         return curves, noise
-    # Curves are compared by their means over a few spans of the passage, scaled to keep the noise of one frame.
-    spans = (np.floor(since_arrival_s / BIN_S + 0.5)[:, np.newaxis] == np.arange(BINS)).astype(np.float32)
-    guide = curves @ (spans / np.sqrt(np.maximum(spans.sum(axis=0), 1)))
-    variance = (BINS + spans.sum() / baseline_frames) * noise**2  # the baseline's error is in every span
+    guide, variance = _guide(curves, noise, since_arrival_s, baseline_frames)
     # A first, narrow pass steadies the comparison, or a voxel would choose the neighbours that share its noise.
     guide, _ = _average(guide, guide, 9 * variance, _Neighbours.of(region, 0.65 * radius_mm))
     smoothed, share = _average(curves, guide, 2 * variance, _Neighbours.of(region, radius_mm))
     return smoothed, noise * share
+
+
+def pool(
+    curves: np.ndarray,
+    noise: np.ndarray,
+    denoised: tuple[np.ndarray, np.ndarray],
+    rows: np.ndarray,
+    since_arrival_s: np.ndarray,
+    baseline_frames: int,
+    region: Mask,
+    radius_mm: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    """`denoise` again for `rows`, over a wider radius. Its first result tells like from unlike far more finely."""
+    guide, variance = _guide(*denoised, since_arrival_s, baseline_frames)
+    guide, _ = _average(guide, guide, 9 * variance, _Neighbours.of(region, 0.5 * radius_mm))
+    wide = _Neighbours.of(region, radius_mm, 3 * MOST_NEIGHBOURS)
+    pooled, share = _average(curves, guide, 6 * variance, replace(wide, places=wide.places[rows]))
+    return pooled, noise[rows] * share
+
+
+def _guide(
+    curves: np.ndarray, noise: np.ndarray, since_arrival_s: np.ndarray, baseline_frames: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """What curves are compared by, and its variance: their means over a few spans, with the noise of one frame."""
+    spans = (np.floor(since_arrival_s / BIN_S + 0.5)[:, np.newaxis] == np.arange(BINS)).astype(np.float32)
+    variance = (BINS + spans.sum() / baseline_frames) * noise**2  # the baseline's error is in every span
+    return curves @ (spans / np.sqrt(np.maximum(spans.sum(axis=0), 1))), variance
 
 
 def local_median(values: np.ndarray, weights: np.ndarray, region: Mask, radius_mm: float) -> np.ndarray:
@@ -85,10 +109,11 @@ def _average(
     values: np.ndarray, guide: np.ndarray, tolerance: np.ndarray, neighbours: _Neighbours
 ) -> tuple[np.ndarray, np.ndarray]:
     sharpness = (1 / np.maximum(tolerance, 1e-20)).astype(np.float32)
-    averaged, share = np.zeros_like(values), np.empty(len(values), np.float32)
+    count = len(neighbours.places)
+    averaged, share = np.zeros((count, values.shape[1]), values.dtype), np.empty(count, np.float32)
     in_threads(
         lambda part: _mean(*neighbours.of_part(part), values, guide, sharpness, averaged[part], share[part]),
-        chunks(len(values)),
+        chunks(count),
     )
     return averaged, share
 

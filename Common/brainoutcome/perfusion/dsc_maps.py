@@ -14,7 +14,7 @@ from brainoutcome.perfusion.bolus import vertex
 from brainoutcome.perfusion.clarity import LATE_S, Clarity
 from brainoutcome.perfusion.curves import Curves, gather, scatter, subset
 from brainoutcome.perfusion.deconvolution import OSCILLATION_INDEX, deconvolve
-from brainoutcome.perfusion.denoising import denoise
+from brainoutcome.perfusion.denoising import denoise, pool
 from brainoutcome.perfusion.leakage import correct_leakage, reference_curve
 from brainoutcome.perfusion.preparation import PreparedDsc, prepare, read_dynamic
 from brainoutcome.results import PathLike, Result
@@ -83,8 +83,7 @@ def dsc(
     warnings += _check_arterial(arterial, ordinary, times_s, float(np.median(noise)), te_s, arteries, prepared)
 
     progress.report(0.65, "Deconvolving")
-    baseline_frames = bolus.baseline.stop - bolus.baseline.start
-    measured, noise = denoise(raw, noise, times_s - bolus.arrival_s, baseline_frames, tissue, smoothing_mm)
+    measured, noise, pooled = _denoised(raw, noise, brightness, tissue, smoothing_mm, prepared)
     del raw
     k2 = np.zeros(len(measured), np.float32)
     if leakage_correction:
@@ -92,8 +91,10 @@ def dsc(
     step_s = float(times_s[1] - times_s[0])
     residues = deconvolve(measured, arterial, step_s, oscillation_index, with_fit=curves)
     clarity = Clarity.of(measured, noise, brightness, times_s, bolus)
+    clarity.require_mappable(prepared.series.name, may_smooth_more=smoothing_mm < SMOOTHING_MM)
     tmax_s, tmax_svd_s = (clarity.steady(one, tissue, smoothing_mm) for one in (residues.tmax_s, residues.tmax_svd_s))
-    seen = clarity.shows_bolus(tmax_s, residues.tmax_s, tissue, smoothing_mm)
+    seen = clarity.shows_bolus(tmax_s, residues.tmax_s, pooled, tissue, smoothing_mm)
+    warnings += clarity.warnings(seen, pooled, tissue, prepared.brain)
     top = measured[:, 1:-1].argmax(axis=1) + 1
     ttp_s = step_s * (top + vertex(*(measured[np.arange(len(top)), top + shift] for shift in (-1, 0, 1))))
 
@@ -179,6 +180,19 @@ def relaxation_change(prepared: PreparedDsc, region: np.ndarray, te_s: float) ->
 def _limit(curves: np.ndarray, noise: np.ndarray, te_s: float) -> None:
     """A signal below the noise cannot be measured, and its logarithm would be a spike."""
     np.minimum(curves, -np.log((noise * te_s).clip(1e-3, 0.3))[:, np.newaxis] / te_s, out=curves)
+
+
+def _denoised(
+    raw: np.ndarray, noise: np.ndarray, brightness: np.ndarray, tissue: Mask, radius_mm: float, prepared: PreparedDsc
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The curves, their noise, and which of them were still so faint that they were pooled over twice the radius."""
+    times_s, bolus = prepared.times_s, prepared.bolus
+    setting = times_s - bolus.arrival_s, bolus.baseline.stop - bolus.baseline.start, tissue
+    curves, left = denoise(raw, noise, *setting, radius_mm)
+    faint = Clarity.of(curves, left, brightness, times_s, bolus).faint_tissue() & (radius_mm > 0)
+    if faint.any():
+        curves[faint], left[faint] = pool(raw, noise, (curves, left), faint, *setting, 2 * radius_mm)
+    return curves, left, faint
 
 
 def _signal_noise(curves: np.ndarray, baseline: np.ndarray, prepared: PreparedDsc) -> float:

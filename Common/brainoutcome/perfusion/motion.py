@@ -21,6 +21,7 @@ PATCH_SIDE = 5
 MIN_PATCHES, MAX_PATCHES = 8, 500
 MIN_CORRELATION = 0.6
 MIN_GAIN = 3.0  # in the cost, more than six parameters can win from noise
+STILL_MM = 0.02  # a frame that moved less is not resampled
 HEAD_RADIUS_MM = 60.0  # turns radians into millimetres
 
 
@@ -93,7 +94,7 @@ def undo_motion(series: Series, motion: Motion) -> tuple[Series, np.ndarray]:
     grid = series.grid
     voxels = np.ascontiguousarray(np.indices(grid.shape, np.float32).reshape(3, -1).T)
     still = np.empty(series.array.shape, np.float32)
-    moved = motion.displacement_mm > 0.02
+    moved = motion.displacement_mm > STILL_MM
 
     def resample(index: int) -> np.ndarray:
         frame = _filled(series.array[index])

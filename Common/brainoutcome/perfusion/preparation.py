@@ -12,7 +12,8 @@ from brainoutcome.errors import InputError
 from brainoutcome.images import Image, Mask, Series, Source, brain, read_mask, read_series
 from brainoutcome.images.timing import Timing, is_even, read_timing
 from brainoutcome.perfusion.bolus import Bolus, dropouts, find_dsc_bolus, no_bolus
-from brainoutcome.perfusion.motion import Motion, estimate_motion, undo_motion
+from brainoutcome.perfusion.motion import STILL_MM, Motion, estimate_motion, undo_motion
+from brainoutcome.perfusion.sharpness import even_sharpness
 
 MIN_FRAMES = 12
 NOTABLE_MOTION_MM = 3.0
@@ -121,6 +122,8 @@ def prepare(
     if len(dark):
         warnings.append(f"Frames far darker than their neighbours were interpolated: {', '.join(map(str, dark))}.")
     acquired_s, array = acquired_s[:frames], still.array[:frames]
+    if motion is not None:
+        even_sharpness(still, motion, whole if region is None else whole | region.array, bolus, acquired_s)
     if acquired_s[-1] - bolus.peak_s < ENOUGH_AFTER_PEAK_S:
         warnings.append(
             f"The series ends {acquired_s[-1] - bolus.peak_s:.0f} s after the bolus peak. Where the bolus is late, "
@@ -162,7 +165,7 @@ def hold_still(scan: Series, motion_correction: bool) -> tuple[Series, Motion | 
         return replace(scan, array=np.nan_to_num(np.array(scan.array, order="C"), copy=False)), None, usable
     motion = estimate_motion(scan)
     still, unseen = undo_motion(scan, motion)
-    if not usable.all() and motion.displacement_mm.max() > 0.02:
+    if not usable.all() and motion.displacement_mm.max() > STILL_MM:
         # Interpolation spreads a gap to the voxels that move over it.
         gaps = undo_motion(replace(scan, array=np.isnan(scan.array)), motion)[0].array
         usable &= gaps.max(axis=0) < 0.02
