@@ -1,8 +1,9 @@
 """Generated patients, as files to try the module on and as the demo."""
 
-import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from brainoutcome import progress
 from brainoutcome.images import Series
@@ -68,23 +69,33 @@ def sample_data(out: PathLike | None = None, *, patients: int = 20, scans: int |
     return Result(COMMAND, values, lambda: report, outputs).save(out)
 
 
+def feature_table(patients: int, scans: int, frames: Sequence[int]) -> dict[str, list[Any]]:
+    """A phantom cohort with only the first-order features of a few frames and of the MinIP, which is quick."""
+    from brainoutcome.phantoms.outcome import outcome_cohort, outcome_series
+    from brainoutcome.radiomics import Settings, feature_names
+    from brainoutcome.stroke_outcome.scans import read_scan
+    from brainoutcome.stroke_outcome.whole_brain import some_features
+
+    few = feature_names(Settings(features=("firstorder",)))
+    wanted = [*(names.dynamic_name(frame, name) for frame in frames for name in few), *(f"static_{own}" for own in few)]
+    rows = []
+    for index, visit in enumerate(outcome_cohort(patients, scans)):
+        with progress.part(index / scans, (index + 1) / scans):
+            rows.append(some_features(read_scan(outcome_series(*visit), still=True), wanted, ()))
+    known = _Scans(patients, scans, 0).rows()
+    columns = {name: known[name] for name in ("patient", "outcome", "synthetic")}
+    return columns | {name: [row[name] for row in rows] for name in rows[0]}
+
+
 def demo(out: PathLike | None = None) -> Result:
     """Train on a few features of a small phantom cohort and predict a new series; and ask the starter model."""
     from brainoutcome.phantoms.stroke import stroke_phantom
 
     check_folder(out, f"{names.TASK_NAME} predict")
-    few = [f"original_firstorder_{name}" for name in ("Mean", "Skewness", "90Percentile")]
-    few = [
-        *(names.dynamic_name(frame, name) for frame in (18, 24) for name in few),
-        *(f"static_{name}" for name in few),
-    ]
-    with tempfile.TemporaryDirectory() as folder:
-        cohort = _Scans(14, 14, 0)
-        with progress.part(0, 0.3):
-            cohort.save(Path(folder, "scans"))
-        cohort.rows().save(Path(folder, "cohort.csv"))
-        with progress.part(0.3, 0.8):
-            trained = train(Path(folder, "cohort.csv"), features=few, method=["logistic", "knn"], folds=3)
+    with progress.part(0, 0.6):
+        cohort = feature_table(24, 24, frames=(18, 22, 26))
+    with progress.part(0.6, 0.8):
+        trained = train(cohort, method=["logistic", "knn"], folds=3)
     with progress.part(0.8, 0.9):
         result = predict(model=trained["model"], dsc=_new_patient())
     stroke = stroke_phantom()

@@ -32,10 +32,11 @@ class Scan:
         return dict(zip(VOXEL, [float(spacing[:2].mean()), float(spacing[2])], strict=True))
 
 
-def read_scan(dsc: Source, brain: Source | None = None, frame_s: float | None = None) -> Scan:
+def read_scan(dsc: Source, brain: Source | None = None, frame_s: float | None = None, still: bool = False) -> Scan:
+    """`still` says that the head is known not to move, as in a phantom."""
     from brainoutcome.perfusion import prepare_dsc
 
-    prepared = prepare_dsc(dsc, frame_s=frame_s, mask=brain)
+    prepared = prepare_dsc(dsc, frame_s=frame_s, mask=brain, motion_correction=not still)
     inside, whole, name = prepared.brain, prepared.whole, prepared.series.name
     if inside.volume_ml < max(MIN_BRAIN_ML, 0.5 * whole.volume_ml):
         raise InputError(
