@@ -4,6 +4,7 @@ import json
 from functools import cache
 
 import numpy as np
+import qt
 import slicer
 from DICOMLib import DICOMUtils
 from driving import answer, data, leftovers, panel, pause, press, reopen, scratch, screenshot, until
@@ -34,7 +35,8 @@ def timing(widget):
 
 
 def choose(comboBox, text):
-    [comboBox.currentIndex] = [index for index in range(comboBox.count) if text in comboBox.itemText(index)]
+    until(lambda: comboBox.findText(text, qt.Qt.MatchContains) >= 0, 5)
+    comboBox.currentIndex = comboBox.findText(text, qt.Qt.MatchContains)
 
 
 def click(point_mm, number=1):
@@ -92,6 +94,8 @@ def test_dsc_is_mapped_probed_given_other_arteries_saved_and_reopened():
         click(position(tmax, voxel), 2)
         curve = plotted(2, "Measured")
         assert abs(plotted(2, "Time (s)")[curve.argmax()] - ttp[voxel]) <= 0.76
+        low, high = result.nodes["voxel_chart"].GetYAxisRange()
+        assert low < curve.min() and curve.max() < high < 2 * curve.max()
     clicked = widget.probe.position
     widget.arteriesButton.click()
     screenshot("perfusion-arteries")
@@ -114,7 +118,8 @@ def test_dsc_is_mapped_probed_given_other_arteries_saved_and_reopened():
 
     # The same four voxels as the user's own segment, and as points, give the same curve.
     own = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode", "Mine")
-    slicer.util.updateSegmentBinaryLabelmapFromArray(fewer, own, own.GetSegmentation().AddEmptySegment("MCA"), baseline)
+    own.GetSegmentation().AddEmptySegment("MCA", "MCA")
+    slicer.util.updateSegmentBinaryLabelmapFromArray(fewer, own, "MCA", baseline)
     pause(0.1)
     choose(widget.ui.aifInput, "Mine (MCA)")
     assert widget.result is None and plotted(1, "Artery") is None

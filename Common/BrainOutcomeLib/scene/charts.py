@@ -45,10 +45,21 @@ def putChart(result: Result, name: str, title: str, x: Line, lines: Sequence[Lin
     chart.SetXAxisTitle(x.name)
     chart.SetYAxisTitle(yTitle)
     chart.SetLegendVisibility(len(lines) > 1)
+    # Slicer's automatic ranges lag one change behind a refilled table.
+    chart.SetXAxisRangeAuto(False)
+    chart.SetYAxisRangeAuto(False)
+    chart.SetXAxisRange(*_span(x.values, margin=0))
+    chart.SetYAxisRange(*_span(np.concatenate([line.values for line in lines]), margin=0.08))
     chart.SetTitleFontSize(14)
     for setSize in (chart.SetAxisTitleFontSize, chart.SetAxisLabelFontSize, chart.SetLegendFontSize):
         setSize(11)
     return chart
+
+
+def _span(values: Sequence[float] | np.ndarray, margin: float) -> tuple[float, float]:
+    finite = np.asarray(values)[np.isfinite(values)]
+    low, high = float(finite.min(initial=0)), float(finite.max(initial=0))
+    return (low - margin * (high - low), high + margin * (high - low)) if high > low else (0, 1)
 
 
 def _draw(series: Node, table: Node, x: str, line: Line) -> None:

@@ -32,7 +32,6 @@ def putCurves(result: Result, folder: Path) -> None:
     chart = putChart(result, "motion", "Head motion", Line(TIME, motion["time_s"] if motion else []), [moved], "mm")
     chart.SetTitle("Head motion, corrected" if motion else "Head motion was not measured")
     # A still head should look still, so the axis does not shrink to fit the noise.
-    chart.SetYAxisRangeAuto(False)
     chart.SetYAxisRange(0, max(3, np.ceil(max(moved.values, default=0))))
 
     if (path := folder / "curves.npz").exists():
