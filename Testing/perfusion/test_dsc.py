@@ -32,7 +32,7 @@ def test_hypoperfusion_is_found_on_real_anatomy_with_no_hints(data, seed):
     assert dice(result["tmax"].array > 6, late) >= 0.85
     assert abs(np.nanmedian((result["tmax"].array - anatomy.delay_s)[late])) < 0.75
     assert anatomy.artery[result["aif"].array].min() > 0.05
-    assert anatomy.cbv[result["white_matter"].array].mean() == pytest.approx(2, rel=0.1)
+    assert anatomy.cbv[result["normal"].array].mean() == pytest.approx(2, rel=0.1)
     assert motion_error_mm(estimate_motion(series).matrices, poses, anatomy.grid, tissue > 0.5).max() < 0.3
 
 

@@ -11,11 +11,12 @@ from brainoutcome import progress, results
 from brainoutcome.errors import InputError
 from brainoutcome.images import Image, Mask, Series, Source, brain, read_mask
 from brainoutcome.images.timing import Timing, read_timing
-from brainoutcome.perfusion import dce_inputs, preparation, report
+from brainoutcome.perfusion import dce_inputs, preparation, report, summary
 from brainoutcome.perfusion.arterial import find_arteries, with_equals
 from brainoutcome.perfusion.bolus import Bolus, find_dce_bolus
 from brainoutcome.perfusion.curves import Curves, gather, scatter, subset
 from brainoutcome.perfusion.dce_inputs import T1_MS, Plasma
+from brainoutcome.perfusion.marking import read_arteries
 from brainoutcome.perfusion.motion import Motion
 from brainoutcome.perfusion.relaxation import concentration_mm
 from brainoutcome.perfusion.tofts import MAX_DELAY_S, ToftsFit, fit_tofts
@@ -70,7 +71,7 @@ def dce(
     timing = _with_table_times(read_timing(scan, frame_s, frame_times_s, tr_ms=tr_ms, flip_deg=flip_deg), plasma)
     times_s = timing.frame_times()
     region = None if mask is None else read_mask(mask, on=scan)
-    arteries = None if aif is None or parker or plasma else read_mask(aif, on=scan)
+    arteries = None if aif is None or parker or plasma else read_arteries(aif, scan)
     settings: dict[str, Any] = {} if plasma else {"haematocrit": haematocrit}
     warnings = preparation.input_warnings(scan, timing)
     images: dict[str, Image] = {}
@@ -182,6 +183,7 @@ def dce(
     }
     images |= maps
     masks = {"region": region} | ({"aif": arteries} if arteries else {})
+    values |= summary.for_viewer(values, summary.dce_figures(values), masks, subset(region, enhancing, region.name))
     outputs: dict[str, results.Savable] = {f"{name}.nii.gz": item for name, item in (images | masks).items()}
     if curves:
         outputs["curves.npz"] = Curves.of(region, times_s, measured, fit.fitted, "mM")
@@ -259,10 +261,6 @@ def _bolus(
     return bolus, preparation.frames_before_heavy_motion(motion, times_s, bolus.arrival_s + 180, name)
 
 
-def _finite_rows(curves: np.ndarray) -> np.ndarray:
-    return curves[np.isfinite(curves).all(axis=1)]
-
-
 def _leaking(measured: np.ndarray, fit: ToftsFit, times_s: np.ndarray, plasma: Plasma) -> np.ndarray:
     """The well-fitted voxels that leak. Blood alone fits well too, and noise then gives it a small Ktrans."""
     leaking = (fit.ktrans_per_min > ENHANCING_PER_MIN) & (fit.r_squared > 0.5) & (fit.vp < VESSEL_VP)
@@ -274,6 +272,10 @@ def _leaking(measured: np.ndarray, fit: ToftsFit, times_s: np.ndarray, plasma: P
     error = (curves - fit.fitted[leaking]).var(axis=1)
     leaking[leaking] = without - error > LEAK_EVIDENCE * error / (len(times_s) - 4)
     return leaking
+
+
+def _finite_rows(curves: np.ndarray) -> np.ndarray:
+    return curves[np.isfinite(curves).all(axis=1)]
 
 
 def _check_arterial(plasma: Plasma, bolus: Bolus, name: str) -> None:

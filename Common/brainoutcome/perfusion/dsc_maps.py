@@ -8,7 +8,7 @@ from brainoutcome import progress, results
 from brainoutcome.errors import InputError
 from brainoutcome.images import Mask, Source, morphology, read_mask
 from brainoutcome.images.timing import read_timing
-from brainoutcome.perfusion import report, white_matter
+from brainoutcome.perfusion import report, summary, white_matter
 from brainoutcome.perfusion.arterial import find_arteries
 from brainoutcome.perfusion.bolus import vertex
 from brainoutcome.perfusion.clarity import LATE_S, Clarity
@@ -16,6 +16,7 @@ from brainoutcome.perfusion.curves import Curves, gather, scatter, subset
 from brainoutcome.perfusion.deconvolution import OSCILLATION_INDEX, deconvolve
 from brainoutcome.perfusion.denoising import denoise, pool
 from brainoutcome.perfusion.leakage import correct_leakage, reference_curve
+from brainoutcome.perfusion.marking import read_arteries
 from brainoutcome.perfusion.preparation import PreparedDsc, prepare, read_dynamic
 from brainoutcome.results import PathLike, Result
 
@@ -56,7 +57,8 @@ def dsc(
     timing = read_timing(scan, frame_s, frame_times_s, te_ms=te_ms)
     timing.frame_times()
     te_s = timing.require("te_ms") / 1000
-    given, chosen, reference = (None if one is None else read_mask(one, on=scan) for one in (mask, aif, normal))
+    given, reference = (None if one is None else read_mask(one, on=scan) for one in (mask, normal))
+    chosen = None if aif is None else read_arteries(aif, scan)
     with progress.part(0, 0.55):
         prepared = prepare(scan, timing, given, motion_correction, marked=chosen is not None)
     del scan
@@ -159,7 +161,8 @@ def dsc(
         "warnings": warnings,
     }
     images = maps | {"minip": prepared.minip, "baseline": prepared.baseline}
-    masks = {"brain": prepared.brain, "aif": arteries, "white_matter": reference, "unmeasured": unmeasured}
+    masks = {"brain": prepared.brain, "aif": arteries, "normal": reference, "unmeasured": unmeasured}
+    values |= summary.for_viewer(values, summary.dsc_figures(values), masks, Mask(late, grid))
     outputs: dict[str, results.Savable] = {f"{name}.nii.gz": item for name, item in (images | masks).items()}
     if residues.fitted is not None:
         outputs["curves.npz"] = Curves.of(tissue, times_s, measured, residues.fitted, "1/s")
@@ -177,11 +180,6 @@ def relaxation_change(prepared: PreparedDsc, region: np.ndarray, te_s: float) ->
     return curves
 
 
-def _limit(curves: np.ndarray, noise: np.ndarray, te_s: float) -> None:
-    """A signal below the noise cannot be measured, and its logarithm would be a spike."""
-    np.minimum(curves, -np.log((noise * te_s).clip(1e-3, 0.3))[:, np.newaxis] / te_s, out=curves)
-
-
 def _denoised(
     raw: np.ndarray, noise: np.ndarray, brightness: np.ndarray, tissue: Mask, radius_mm: float, prepared: PreparedDsc
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -193,6 +191,11 @@ def _denoised(
     if faint.any():
         curves[faint], left[faint] = pool(raw, noise, (curves, left), faint, *setting, 2 * radius_mm)
     return curves, left, faint
+
+
+def _limit(curves: np.ndarray, noise: np.ndarray, te_s: float) -> None:
+    """A signal below the noise cannot be measured, and its logarithm would be a spike."""
+    np.minimum(curves, -np.log((noise * te_s).clip(1e-3, 0.3))[:, np.newaxis] / te_s, out=curves)
 
 
 def _signal_noise(curves: np.ndarray, baseline: np.ndarray, prepared: PreparedDsc) -> float:

@@ -6,22 +6,17 @@ from typing import Any
 import numpy as np
 
 from brainoutcome.images import Image, Mask, resample, resample_mask
+from brainoutcome.perfusion.summary import REGIONS, dce_figures, dsc_figures
 from brainoutcome.reports import Block, Headline, Picture, Report, Table, Text
 from brainoutcome.reports.slices import GREYS, HEAT, Row, montage, spread_slices
 
-ARTERY, NORMAL = "#ff3b30", "#34c759"
 SLICES = 6
 
 
 def dsc_report(values: Mapping[str, Any], images: Mapping[str, Image], masks: Mapping[str, Mask]) -> Report:
-    white = masks["white_matter"].array & np.isfinite(images["cbf"].array)
+    white = masks["normal"].array & np.isfinite(images["cbf"].array)
     flow = float(np.median(images["cbf"].array[white])) if white.any() else float(np.nanmedian(images["cbf"].array))
     shown = [("tmax", "Tmax", 12), ("rcbv", "rCBV", 5), ("cbf", "CBF", float(f"{5 * flow:.2g}")), ("mtt", "MTT", 16)]
-    figures = [
-        ("Tmax > 6 s", f"{values['tmax_over_6s_ml']:.1f} mL"),
-        ("No measurable bolus", f"{values['unmeasured_ml']:.1f} mL"),
-        ("Largest motion", _motion(values)),
-    ]
     method = [
         "Block-circulant deconvolution (oSVD). Tmax is corrected for the lag that truncation adds; tmax_svd keeps "
         "that lag, as commercial software does, and is longer by 1 to 3 s.",
@@ -31,13 +26,8 @@ def dsc_report(values: Mapping[str, Any], images: Mapping[str, Image], masks: Ma
         "white matter. CBF and CBV share the uncertain scale of the arterial curve.",
     ]
     blocks = [
-        Headline(figures),
-        _maps(
-            images,
-            shown,
-            masks["brain"],
-            [(masks["aif"], ARTERY, "Arterial voxels"), (masks["white_matter"], NORMAL, "Normal white matter")],
-        ),
+        Headline(dsc_figures(values)),
+        _maps(images, shown, masks["brain"], masks),
         *_traces(values, "ΔR2* (1/s)"),
         _timing(values, ["te_ms", "frame_s", "tr_ms"]),
         Text("Method", method),
@@ -48,15 +38,9 @@ def dsc_report(values: Mapping[str, Any], images: Mapping[str, Image], masks: Ma
 def dce_report(values: Mapping[str, Any], images: Mapping[str, Image], masks: Mapping[str, Mask]) -> Report:
     high = max(float(np.nanpercentile(images["ktrans"].array, 99.5)), 0.05)
     shown = [("ktrans", "Ktrans", float(f"{high:.1g}")), ("ve", "ve", 1), ("vp", "vp", 0.2), ("r_squared", "R²", 1)]
-    figures = [
-        ("Enhancing and well fitted", f"{values['enhancing_ml']:.1f} mL"),
-        ("Its median Ktrans", "none" if values["ktrans_median"] is None else f"{values['ktrans_median']:.3f} /min"),
-        ("Largest motion", _motion(values)),
-    ]
-    outlines = [(masks["aif"], ARTERY, "Arterial voxels")] if "aif" in masks else []
     blocks = [
-        Headline(figures),
-        _maps(images, shown, masks["region"], outlines),
+        Headline(dce_figures(values)),
+        _maps(images, shown, masks["region"], masks),
         *_traces(values, "Plasma (mM)"),
         _timing(values, ["frame_s"] if values["concentration"] else ["frame_s", "tr_ms", "flip_deg"]),
         Table("Settings", [(key, str(value)) for key, value in values["settings"].items()], half=True),
@@ -65,16 +49,13 @@ def dce_report(values: Mapping[str, Any], images: Mapping[str, Image], masks: Ma
     return Report("DCE permeability", blocks, values["warnings"])
 
 
-def _motion(values: Mapping[str, Any]) -> str:
-    return "not measured" if values["motion"] is None else f"{values['motion_max_mm']:.1f} mm"
-
-
 def _maps(
     images: Mapping[str, Image],
     shown: Sequence[tuple[str, str, float]],
     region: Mask,
-    outlines: Sequence[tuple[Mask, str, str]],
+    masks: Mapping[str, Mask],
 ) -> Picture:
+    outlines = [(masks[name], style["colour"], style["title"]) for name, style in REGIONS.items() if name in masks]
     grid = region.grid.canonical()
     frame = resample_mask(region, grid).array
     drawn = [(resample_mask(mask, grid).array, colour) for mask, colour, _ in outlines]
