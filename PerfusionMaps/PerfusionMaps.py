@@ -345,7 +345,7 @@ class PerfusionMapsWidget(Panel):
 
 
 def _default(keyword: str) -> Any:
-    return PerfusionMapsParameters.allParameters[keyword].default.value
+    return PerfusionMapsWidget.parametersClass.allParameters[keyword].default.value
 
 
 def _keyOf(labels: dict[str, str], label: str) -> str:

@@ -69,13 +69,13 @@ class NodesChooser:
         self.comboBox, self._name = comboBox, name
         self._store: Node = None
         self._showing = False
+        self._listed: list[Node] = []
         comboBox.connect("checkedNodesChanged()", self._onChecked)
 
     @property
     def value(self) -> list[Node]:
         count = self._store.GetNumberOfNodeReferences(self._name) if self._store else 0
-        chosen = [self._store.GetNthNodeReference(self._name, index) for index in range(count)]
-        return [node for node in self._nodes() if node in chosen]
+        return list(filter(None, (self._store.GetNthNodeReference(self._name, index) for index in range(count))))
 
     def choose(self, nodes: Sequence[Node]) -> None:
         modifying = self._store.StartModify()
@@ -87,8 +87,8 @@ class NodesChooser:
 
     def offer(self, store: Node) -> None:
         self._store, self._showing = store, True
-        chosen = self.value
-        for node in self._nodes():
+        chosen, self._listed = self.value, self._nodes()
+        for node in self._listed:
             self.comboBox.setCheckState(node, qt.Qt.Checked if node in chosen else qt.Qt.Unchecked)
         self._showing = False
 
@@ -98,4 +98,9 @@ class NodesChooser:
     def _onChecked(self) -> None:
         scene = slicer.mrmlScene
         if self._store and not self._showing and not scene.IsBatchProcessing() and scene.IsNodePresent(self._store):
-            self.choose(self.comboBox.checkedNodes())
+            # The signal also comes when the list is rebuilt, unticked. A user changes one tick of a standing list.
+            checked = self.comboBox.checkedNodes()
+            if self._nodes() == self._listed and len(set(checked) ^ set(self.value)) == 1:
+                self.choose(checked)
+            else:
+                qt.QTimer.singleShot(0, lambda: self.offer(self._store))

@@ -114,7 +114,7 @@ def show(result: Result, fourth: str, centreMm: Sequence[float]) -> None:
     """The anatomy with the segments, then the two main maps, then the map of stem `fourth`."""
     anatomy, nodes = anatomyOf(result), result.nodes
     # Not over the anatomy: bright fluid would show through voxels with no value, and read as the top of the scale.
-    maps = [nodes.get(stem) for stem in [*[*mapsOf(result), None, None][:2], fourth]]
+    maps = [nodes.get(stem) for stem in [*[*mapsOf(result), "", ""][:2], fourth]]
     views.show(
         [views.View(anatomy), *(views.View(node) for node in maps)], centreMm, views.PLOTS_LAYOUT_ID
     )

@@ -50,8 +50,7 @@ def registerLayout() -> None:
         layouts.AddLayoutDescription(layoutId, f'<layout type="vertical">{"".join(rows)}</layout>')
     plots = "".join(
         f'<item><view class="vtkMRMLPlotViewNode" singletontag="{name}">'
-        f'<property name="viewlabel" action="default">P{name[-1]}</property>'
-        '<property name="viewcolor" action="default">#8c99a6</property></view></item>'
+        f'<property name="viewlabel" action="default">P{name[-1]}</property></view></item>'
         for name in PLOT_NAMES
     )
     layouts.AddLayoutDescription(
@@ -116,7 +115,7 @@ def addLegend(volume: Node) -> None:
         legend.SetTitleText(volume.GetAttribute(LEGEND))
         legend.SetLabelFormat("%.3g")
         legend.SetSize(0.12, 0.26)
-        legend.SetPosition(0.97, 0.98 if volume.GetAttribute(LEGEND_AT_TOP) else 0.5)
+        legend.SetPosition(0.97, 0.88 if volume.GetAttribute(LEGEND_AT_TOP) else 0.5)
         for text in (legend.GetTitleTextProperty(), legend.GetLabelTextProperty()):
             text.SetFontFamilyToArial()
             text.SetFontSize(12)

@@ -179,6 +179,18 @@ def test_dce_finds_the_phantoms_ktrans_with_each_kind_of_arterial_input():
     assert widget.result.values["ktrans_median"] == median and len(widget.ui.vfaInput.checkedNodes()) == 4
 
 
+def test_ticked_flip_angle_images_are_kept_with_the_scene():
+    widget = panel("PerfusionMaps")
+    widget.ui.methodInput.currentText = METHODS[DCE]
+    volumes = [slicer.util.addVolumeFromArray(np.ones((3, 3, 3)), name=name) for name in "abc"]
+    pause(0.2)
+    for volume in (volumes[2], volumes[0]):
+        widget.ui.vfaInput.setCheckState(volume, qt.Qt.Checked)
+    reopen()
+    for nodes in (widget.vfa.value, widget.ui.vfaInput.checkedNodes()):
+        assert [node.GetName() for node in nodes] == ["a", "c"]
+
+
 def test_missing_timing_is_asked_for_and_never_passes_to_the_next_series():
     widget, bare = panel("PerfusionMaps"), scratch() / "bare.nii.gz"
     bare.write_bytes((sample_folder() / "dsc.nii.gz").read_bytes())
