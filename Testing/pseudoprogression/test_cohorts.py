@@ -166,3 +166,17 @@ def test_real_tables_are_told_apart_only_where_there_is_a_signal(data, name, sig
 
 def test_the_demo_calls_its_phantom_rightly():
     assert pseudoprogression.demo().values["verdict"] == "pseudoprogression"
+
+
+def test_every_output_of_a_model_trained_on_phantoms_says_so(trained, table, sample, tmp_path):
+    model, others = trained.folder / "model.zip", pseudoprogression.sample_data(tmp_path / "new", patients=6, seed=9)
+    results = [
+        trained,
+        pseudoprogression.predict(model=model, **scans(sample), out=tmp_path / "one"),
+        pseudoprogression.predict(model=model, cohort=table["features"].columns, out=tmp_path / "many"),
+        pseudoprogression.evaluate(others.folder / "cohort.csv", model=model, out=tmp_path / "scored"),
+    ]
+    for result in results:
+        assert "trained on phantoms" in (result.folder / "predictions.csv").read_text(encoding="utf-8")
+        for name in ("result.json", "report.html"):
+            assert "Phantom data" in (result.folder / name).read_text(encoding="utf-8")

@@ -242,3 +242,16 @@ def test_a_raw_dsc_series_gives_the_readings_of_its_rcbv_map():
     series = simulate(stroke_anatomy(axial_grid((48, 56, 12), (4, 4, 8))))
     voi = Mask(head(series.grid).ellipsoid(CENTRE_MM, (19, 21, 17)) < 1, series.grid)
     assert row(predict(dsc=series, voi=voi)) == row(predict(rcbv=perfusion.dsc(series)["rcbv"], voi=voi))
+
+
+def test_a_segment_given_as_white_matter_or_as_an_exclusion_is_no_lesion(glioma, tmp_path):
+    grid, white = glioma.voi.grid, np.zeros_like(glioma.voi.array)
+    white[:4, :4] = True
+    path = segmentation(tmp_path / "a.seg.nrrd", grid, A=glioma.voi.array, B=white, C=glioma.necrosis.array)
+    values = run(glioma, voi=path, normal=f"{path}:B", exclude=glioma.necrosis).values
+    rim = glioma.voi.array & ~glioma.necrosis.array
+    assert [own["segment"] for own in values["segments"]] == ["A"]
+    assert values["rcbv"]["mean"] == pytest.approx(
+        glioma.rcbv.array[rim].mean() / glioma.rcbv.array[white].mean(), 1e-5
+    )
+    assert values["centre_ras_mm"] == pytest.approx(CENTRE_MM, abs=0.5)

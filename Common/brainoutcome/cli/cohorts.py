@@ -53,7 +53,7 @@ def study_options(
     """Of `validate` and `train`."""
 
 
-def _features(cohort: Cohort, out: Out, id: Id = "patient", jobs: Jobs = None) -> None: ...
+def features_options(cohort: Cohort, out: Out, id: Id = "patient", jobs: Jobs = None) -> None: ...
 
 
 def _predict(
@@ -61,7 +61,7 @@ def _predict(
 ) -> None: ...
 
 
-def _evaluate(
+def evaluate_options(
     cohort: Cohort,
     model: Model,
     out: Out,
@@ -95,7 +95,7 @@ def cohort_app(
 ) -> typer.Typer:
     """A task's five commands. `learning` lends its parameters to `validate` and `train`, `patient` to `predict`."""
     app = typer.Typer(name=name, help=help, no_args_is_help=True)
-    add_command(app, "features", "Write a cohort's features to features.csv.", ("rows", "columns"), _features)
+    add_command(app, "features", "Write a cohort's features to features.csv.", ("rows", "columns"), features_options)
     for verb, purpose in [
         ("validate", "Estimate how well a model does on patients that it has not seen."),
         ("train", "Validate, then train on everyone and write model.zip."),
@@ -103,7 +103,7 @@ def cohort_app(
         add_command(app, verb, purpose, VALIDATION_SUMMARY, study_options, learning)
     summary = ("patients", "positive", "probability", "verdict")
     add_command(app, "predict", "Predict one patient, or a cohort.", summary, _predict, patient)
-    add_command(app, "evaluate", "Score a saved model on a new cohort.", VALIDATION_SUMMARY, _evaluate)
+    add_command(app, "evaluate", "Score a saved model on a new cohort.", VALIDATION_SUMMARY, evaluate_options)
     return app
 
 

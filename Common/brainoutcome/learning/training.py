@@ -202,4 +202,6 @@ def _predictions(cohort: Cohort, validation: Validation) -> Sheet:
     }
     if classes == 2:
         columns |= {f"probability_{name}": own[..., 1].ravel() for name, own in validation.by_method.items()}
+    if cohort.patients.synthetic:  # The table travels without its report.
+        columns["model_caution"] = ["trained on phantoms"] * len(rows)
     return Sheet(columns)

@@ -64,13 +64,14 @@ def row_for_each_segment(table: Table, exclude: Any = None) -> Table:
         return table
     from brainoutcome.pseudoprogression.lesions import read_lesions
 
-    named, excluded = (_cells(table, name) for name in ("segment", "exclude"))
+    named, excluded, normal = (_cells(table, name) for name in ("segment", "exclude", "normal"))
     rows = []
     for index, cell in enumerate(voi.text()):
         segments = [named[index]]
         own = _typed("exclude", table.path(excluded[index])) if excluded[index] else exclude
+        white = table.path(normal[index]) if normal[index] else None
         with suppress(InputError):  # The row is left out when its turn comes, with this reason.
-            if cell and not named[index] and len(lesions := read_lesions(table.path(cell), None, own)) > 1:
+            if cell and not named[index] and len(lesions := read_lesions(table.path(cell), None, own, white)) > 1:
                 segments = [lesion.drawn.segment for lesion in lesions]
         rows += [(index, segment) for segment in segments]
     if len(rows) == len(table):

@@ -15,10 +15,10 @@ from brainoutcome.pseudoprogression.cohorts import (
     row_for_each_segment,
     site_column,
 )
-from brainoutcome.pseudoprogression.names import MEASUREMENTS
+from brainoutcome.pseudoprogression.names import MAPS, MEASUREMENTS, SERIES, map_of
 from brainoutcome.reports import Headline, Report
 from brainoutcome.results import PathLike, Result, check_folder
-from brainoutcome.tables import Sheet, TableSource
+from brainoutcome.tables import Sheet, Table, TableSource
 
 
 def features(
@@ -85,6 +85,7 @@ def predict(
     if cohort is None:
         return learning.predict(TASK, trained, values, None, id, jobs, out)
     table = read_cohort(cohort)
+    _require_map_columns(table, trained)
     if given.segment is None:
         table = row_for_each_segment(table, given.exclude)
     rows = Rows(table, scans, trained.card)
@@ -108,8 +109,21 @@ def evaluate(
     """Score a saved model on a new cohort."""
     trained = learning.load_model(model, TASK.name)
     table = read_cohort(cohort, [outcome or trained.outcome.column])
+    _require_map_columns(table, trained)
     task = Rows(table, {"ktrans_unit": ktrans_unit, "register": register}, trained.card).task()
     return learning.evaluate(task, trained, table, id, outcome, seed, jobs, out)
+
+
+def _require_map_columns(table: Table, model: learning.Model) -> None:
+    from brainoutcome.pseudoprogression.patient import maps_used
+
+    for name in maps_used(model) if table.find("voi") else ():
+        ready = (field.name for field in model.inputs if map_of(field.name) == name)
+        if not any(table.find(column) for column in (name, SERIES[name], *ready)):
+            raise InputError(
+                f"{table.source}: names no {MAPS[name]} maps, and the model needs them. "
+                f"Add a column `{name}` or `{SERIES[name]}`, or train a model without this map."
+            )
 
 
 def _study(

@@ -48,11 +48,14 @@ class Lesion:
         return replace(mask, array=mask.array & ~np.any(gone, axis=0)) if gone else mask
 
 
-def read_lesions(voi: Source, segment: str | int | None, exclude: Source | Sequence[Source] | None) -> list[Lesion]:
+def read_lesions(
+    voi: Source, segment: str | int | None, exclude: Source | Sequence[Source] | None, normal: Source | None = None
+) -> list[Lesion]:
     """A lesion for each segment of `voi`, or for the one chosen.
 
     `exclude` gives masks, or segments of `voi` by name or label. A segment named for necrosis, cysts or vessels is
-    excluded without being listed, unless it is the one chosen.
+    excluded without being listed, unless it is the one chosen. Nor is a segment a lesion if it is also given as
+    `normal` or, from another file, to `exclude`.
     """
     drawn = read_masks(voi, segment=segment, allow_empty=True)
     file = drawn[0].name if isinstance(voi, str | os.PathLike) else voi
@@ -72,11 +75,17 @@ def read_lesions(voi: Source, segment: str | int | None, exclude: Source | Seque
         exclusions += masks
         taken |= {mask.segment for mask in masks if own}
     exclusions = [mask for mask in exclusions if mask.array.any()]
-    lesions = [Lesion(mask, exclusions) for mask in drawn if mask.segment not in taken and mask.array.any()]
+    others = exclusions + ([] if normal is None else read_masks(normal, allow_empty=True))
+    kept = [mask for mask in drawn if mask.segment not in taken and mask.array.any()]
+    lesions = [Lesion(mask, exclusions) for mask in kept if len(kept) == 1 or not _is_among(mask, others)]
     if not lesions:
-        cause = "holds only regions to exclude" if taken else "the mask is empty"
-        raise InputError(f"{drawn[0].name}: {cause}. Draw the lesion, or choose its segment with --segment.")
+        cause = "holds only regions to exclude" if any(mask.array.any() for mask in drawn) else "the mask is empty"
+        raise InputError(f"{drawn[0].name}: {cause}. Draw the lesion in a segment of its own.")
     return lesions
+
+
+def _is_among(mask: Mask, others: Sequence[Mask]) -> bool:
+    return any(np.array_equal(resample_mask(other, mask.grid).array, mask.array) for other in others)
 
 
 def _names_an_exclusion(name: str) -> bool:

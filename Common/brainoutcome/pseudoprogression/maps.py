@@ -88,6 +88,8 @@ def read_map(name: str, scans: Scans, t1: Image | None, lesions: Sequence[Lesion
 def _obtain(name: str, scans: Scans) -> tuple[Image, Image | None, list[str]]:
     """The map and, if it was computed here, an anatomical image in the same position."""
     given, series = getattr(scans, name), getattr(scans, SERIES[name])
+    if name == "rcbv" and given is not None and given == scans.ktrans:
+        raise InputError(f"{getattr(given, 'name', given)}: is given as both Ktrans and rCBV. Give each its own map.")
     if series is None:
         return read_image(given), None, []
     if given is not None:

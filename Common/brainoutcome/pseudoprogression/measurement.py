@@ -55,7 +55,7 @@ def require_maps(scans: Scans, needed: Sequence[str], who: str) -> None:
 def measure(scans: Scans, maps: Sequence[str], one_lesion: bool = False) -> Patient:
     if scans.voi is None or not maps:
         raise InputError("A patient needs --voi and a map: --ktrans, --rcbv or both, or the series --dce or --dsc.")
-    lesions = read_lesions(scans.voi, scans.segment, scans.exclude)
+    lesions = read_lesions(scans.voi, scans.segment, scans.exclude, scans.normal)
     if one_lesion and len(lesions) > 1:
         segments = ", ".join(lesion.drawn.segment for lesion in lesions[:12])
         raise InputError(f"{scans.voi}: holds several lesions ({segments}). Give each a row, and a `segment` column.")
@@ -73,6 +73,7 @@ def _measure_lesion(lesion: Lesion, maps: Mapping[str, PerfusionMap], named: boo
     subject = f"segment {lesion.drawn.segment}" if named else "the lesion"
     values: dict[str, Any] = {"segment": lesion.drawn.segment, "voi_ml": lesion.volume_ml, "tumour_burden": None}
     values["excluded_ml"] = lesion.drawn.volume_ml - values["voi_ml"]
+    values["centre_ras_mm"] = lesion.drawn.grid.to_mm(np.argwhere(lesion.drawn.array)).mean(axis=0).round(2).tolist()
     features: dict[str, float] = {}
     regions, warnings = {}, []
     for name, own in maps.items():

@@ -26,7 +26,7 @@ _DRIVERS = 15
 def predict_patient(scans: Scans, model: learning.Model | None, typed: Mapping[str, Any]) -> Result:
     if model is None and typed:
         raise InputError("--value: gives an input of a model. Give --model too, or leave it out.")
-    used = _maps_used(model) if model else []
+    used = maps_used(model) if model else []
     require_maps(scans, used, "the model")
     with progress.part(0, 0.85):
         patient = measure(scans, scans.maps)
@@ -59,7 +59,7 @@ def predict_patient(scans: Scans, model: learning.Model | None, typed: Mapping[s
     return result
 
 
-def _maps_used(model: learning.Model) -> list[str]:
+def maps_used(model: learning.Model) -> list[str]:
     inputs = {field.name for field in model.inputs}
     return [name for name in MAPS if inputs & {f"hot_spot_{name}", *(f"{name}_{feature}" for feature in FEATURES)}]
 

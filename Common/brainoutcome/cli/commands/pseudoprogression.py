@@ -68,7 +68,9 @@ def _predict(
 ) -> None: ...
 
 
-add_command(app, "features", "Write a cohort's 310 features a map.", ("rows", "columns"), cohorts._features, _maps)
+add_command(
+    app, "features", "Write a cohort's 310 features a map.", ("rows", "columns"), cohorts.features_options, _maps
+)
 for verb, purpose in [
     ("validate", "Estimate how well a model does on patients that it has not seen."),
     ("train", "Validate, then train on everyone and write model.zip."),
@@ -82,7 +84,9 @@ add_command(
     _predict,
     _maps,
 )
-add_command(app, "evaluate", "Score a saved model on a new cohort.", VALIDATION_SUMMARY, cohorts._evaluate, _maps)
+add_command(
+    app, "evaluate", "Score a saved model on a new cohort.", VALIDATION_SUMMARY, cohorts.evaluate_options, _maps
+)
 
 
 @app.command()
