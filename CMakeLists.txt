@@ -25,6 +25,7 @@ add_subdirectory(TissueFate)
 add_subdirectory(PerfusionMaps)
 add_subdirectory(Thrombolysis)
 add_subdirectory(InfarctScreening)
+add_subdirectory(Pseudoprogression)
 ## NEXT_MODULE
 
 include(${Slicer_EXTENSION_GENERATE_CONFIG})

@@ -1,0 +1,323 @@
+"""Pseudoprogression: readings and texture of an enhancing lesion on Ktrans and rCBV maps."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
+
+import qt
+import slicer
+from slicer.parameterNodeWrapper import Choice, Default, WithinRange, parameterNodeWrapper
+from slicer.ScriptedLoadableModule import ScriptedLoadableModule
+
+from BrainOutcomeLib.acquisition import addDicomFields
+from BrainOutcomeLib.child import Job
+from BrainOutcomeLib.choosers import MASKS, TABLES, NodesChooser, SourceChooser
+from BrainOutcomeLib.errors import InputError
+from BrainOutcomeLib.learning.controls import note
+from BrainOutcomeLib.learning.logic import CONTROLS, LearningLogic
+from BrainOutcomeLib.learning.panel import LearningPanel
+from BrainOutcomeLib.nodetypes import AnySeries
+from BrainOutcomeLib.pseudoprogression import display
+from BrainOutcomeLib.pseudoprogression.editor import Editor, newDrawing
+from BrainOutcomeLib.pseudoprogression.figures import ClinicalForm, LesionsView
+from BrainOutcomeLib.scene.arguments import inputsOf
+from BrainOutcomeLib.scene.outputs import Outputs
+from BrainOutcomeLib.scene.results import Result
+from BrainOutcomeLib.scene.segments import Segment
+from BrainOutcomeLib.scene.volumes import shownNode
+from BrainOutcomeLib.scene.voxels import Node
+from BrainOutcomeLib.widgets import NOTICE
+
+PREDICT, SAMPLE = "pseudoprogression.predict", "pseudoprogression.sample_data"
+KTRANS_UNITS = {"Automatic": None, "Per minute": "1/min", "Per minute × 1000": "x1000", "Per second": "1/s"}
+_METHODS = {"svm-linear": "Linear SVM", "svm-poly": "Polynomial SVM", "svm-rbf": "Radial SVM", "c5.0": "C5.0 tree"}
+_POOLS = {"": "", "-ktrans": ", Ktrans alone", "-rcbv": ", rCBV alone"}
+_NUMBERS = ("te_ms", "frame_s", "t1_ms", "tr_ms", "flip_deg")
+
+
+class Pseudoprogression(ScriptedLoadableModule):
+    def __init__(self, parent: Any) -> None:
+        super().__init__(parent)
+        parent.title = "Pseudoprogression"
+        parent.categories = ["BrainOutcome"]
+        parent.dependencies = ["BrainOutcomeCommon", "SegmentEditor", "Plots"]
+        parent.contributors = ["The BrainOutcome contributors"]
+        parent.helpText = (
+            "Measures an enhancing lesion in a treated glioblastoma on Ktrans and rCBV maps. Choose the scans, draw "
+            "the lesion on the T1, and press Apply. With a model, which you train on your own patients under Cohort, "
+            f"it also gives the probability of pseudoprogression. {NOTICE}"
+        )
+        parent.acknowledgementText = "After a multicentre study of radiomic features from MR perfusion in 98 patients."
+
+
+class PseudoprogressionLogic(LearningLogic):
+    """
+    >>> logic = PseudoprogressionLogic()
+    >>> training = logic.train("cohort.csv")
+    >>> result = logic.predict(t1=t1, ktrans=ktrans, rcbv=rcbv, voi=segmentation, model=training)
+    >>> [(lesion["segment"], lesion["probability"]) for lesion in result.values["segments"]]
+    """
+
+    task = "pseudoprogression"
+    warmModules = ("brainoutcome.pseudoprogression.patient", "nibabel", "SimpleITK", "jinja2", "matplotlib.figure")
+    methods: ClassVar = {
+        name + suffix: label + remark for suffix, remark in _POOLS.items() for name, label in _METHODS.items()
+    } | {"logistic": "Ridge regression"}
+    controls: ClassVar = CONTROLS | {
+        "voi": "VOI",
+        "ktrans": "Ktrans",
+        "rcbv": "rCBV",
+        "dce": "DCE series",
+        "dsc": "DSC series",
+        "normal": "White matter",
+        "ktrans_unit": "Ktrans unit",
+        "no_register": "Register the maps to the T1",
+        "te_ms": "DSC echo time",
+        "frame_s": "Frame time",
+        "vfa": "Flip-angle images",
+        "t1_ms": "Or a fixed T1",
+        "tr_ms": "DCE TR",
+        "flip_deg": "DCE flip angle",
+        "aif": "Arterial input",
+        "concentration": "The DCE series is in mM",
+        "map_software": "Maps made by",
+    }
+
+    def sampleData(self) -> Result:
+        """Load the phantom. Its nodes are "t1", "ktrans", "rcbv" and "segmentation"."""
+        return self.startSample().wait()
+
+    def startSample(self) -> Job:
+        return self.start(SAMPLE, display.SAMPLE, {"patients": 0})
+
+    def start(self, function: str, outputs: Outputs, arguments: Mapping[str, Any], extras: tuple[str, ...] = ()) -> Job:
+        if isinstance(voi := arguments.get("voi"), Segment) and (own := voi.node.GetSegmentation().GetSegment(voi.id)):
+            # The exclusions that are drawn beside it still count.
+            arguments = {**arguments, "voi": voi.node, "segment": own.GetName()}
+        made = [node for result in Result.all(slicer.mrmlScene) if result.function == PREDICT for node in result.nodes]
+        for name, source in inputsOf(arguments).items():
+            if name in ("voi", *display.MAPS) and source in made:
+                raise InputError(f"{source.GetName()}: was resampled for viewing. Choose the original.")
+            if name.startswith(("dce", "vfa")):
+                addDicomFields(source)
+        forPatient = function == PREDICT and arguments.get("voi") is not None
+        return super().start(function, display.OUTPUTS if forPatient else outputs, arguments, extras)
+
+    def collect(self, result: Result, folder: Path) -> None:
+        super().collect(result, folder)
+        if "segments" in result.values:
+            display.addFigures(result)
+
+    def decorate(self, result: Result) -> None:
+        if "segments" in result.values:
+            display.dress(result)
+
+
+@parameterNodeWrapper
+class PseudoprogressionParameters:
+    t1: slicer.vtkMRMLScalarVolumeNode
+    ktrans: slicer.vtkMRMLScalarVolumeNode
+    rcbv: slicer.vtkMRMLScalarVolumeNode
+    voi: slicer.vtkMRMLSegmentationNode
+    dce: Annotated[AnySeries, Default(None)]
+    dsc: Annotated[AnySeries, Default(None)]
+    register: bool = True
+    ktransUnit: Annotated[str, Choice(list(KTRANS_UNITS))] = "Automatic"
+    concentration: bool = False
+    # 0 stands for "not given".
+    te_ms: Annotated[float, WithinRange(0, 300)] = 0
+    frame_s: Annotated[float, WithinRange(0, 120)] = 0
+    t1_ms: Annotated[float, WithinRange(0, 10_000)] = 0
+    tr_ms: Annotated[float, WithinRange(0, 1000)] = 0
+    flip_deg: Annotated[float, WithinRange(0, 180)] = 0
+
+
+class PseudoprogressionWidget(LearningPanel):
+    logicClass, parametersClass, resultViewClass = PseudoprogressionLogic, PseudoprogressionParameters, LesionsView
+    function, outputs, sample = PREDICT, display.OUTPUTS, (SAMPLE, display.SAMPLE)
+    modelHint = "Optional. Train one on your own patients under Cohort."
+    cohortHint = "A table with a row for each lesion: the outcome, and its files (voi, ktrans, rcbv) or features."
+    guesses: ClassVar = {
+        "t1": r"^(?!.*(map|vfa|flip|dce|voi|mask|(?<![a-z])pre)).*(t1|mprage|spgr|bravo)",
+        "ktrans": r"k[-_ ]?trans",
+        "rcbv": r"cbv",
+        "voi": r"(?<![a-z])[vr]oi|lesion|tumou?r|^segmentation",
+        "dce": r"dce",
+        "dsc": r"dsc|pwi",
+    }
+    ready = False
+    _drawing: Node = None
+    _state: Any = None
+
+    def setup(self) -> None:
+        super().setup()
+        ui, self.inputForm, self.editor, self.wantedLabel = self.ui, ClinicalForm(self.logic), Editor(), note()
+        self.normal, self.aif = SourceChooser(ui.normalInput, "normal"), SourceChooser(ui.aifInput, "aif")
+        self.vfa = NodesChooser(ui.vfaInput, "vfa")
+        ui.drawing.layout().addWidget(self.editor.widget)
+        ui.drawing.connect("contentsCollapsed(bool)", self._onDrawingToggled)
+        ui.newButton.connect("clicked()", self.draw)
+        # The model is optional, and Apply belongs next to the editor.
+        self.modelBox.widget.layout().addWidget(self.inputForm.widget)
+        for widget in (self.modelBox.widget, ui.drawing, self.wantedLabel):
+            self.form.layout().addWidget(widget)
+        self.resultView.onLesion = lambda index: self.result and display.show(self.result, index)
+        self.software = qt.QLineEdit()
+        self.software.placeholderText = "For the model’s card"
+        self.software.connect("textEdited(QString)", lambda text: self.cohortBox.state.set(software=text or None))
+        self.cohortBox.settings.addRow("Maps made by:", self.software)
+        self.cohortBox.options = self._cohortOptions
+        self.modelBox.widget.connect("contentsCollapsed(bool)", lambda _: self.refresh())
+        self.ready = True
+        self.refresh()
+
+    def refresh(self) -> None:
+        if self.ready:
+            self.resultView.bannered = self.modelBox.widget.collapsed  # or else the model's banner is just above
+            super().refresh()
+
+    def exit(self) -> None:
+        super().exit()
+        self.editor.release()
+
+    def arguments(self) -> dict[str, Any] | None:
+        if not self.ready:
+            return None
+        self._offer()
+        if self.wanted():
+            return None
+        chosen, series = self.parameters, self._series()
+        arguments = {name: getattr(chosen, name) for name in ("t1", "ktrans", "rcbv", "voi", *series)}
+        numbers = ["frame_s"] * bool(series) + ["te_ms"] * ("dsc" in series)
+        if "dce" in series:
+            arguments |= {"aif": self.aif.value, "concentration": chosen.concentration or None}
+            if not chosen.concentration:
+                arguments["vfa"] = self.vfa.value or None
+                numbers += ["tr_ms", "flip_deg"] + ["t1_ms"] * (not self.vfa.value)
+        return arguments | {
+            **{name: getattr(chosen, name) or None for name in numbers},
+            "normal": self.normal.value,
+            "register": None if chosen.register else False,
+            "ktrans_unit": KTRANS_UNITS[chosen.ktransUnit] if chosen.ktrans else None,
+            "model": self.modelBox.path or None,
+            "values": self.inputForm.values() or None,
+        }
+
+    def wanted(self) -> str:
+        """What the user has yet to give, or ""."""
+        chosen = self.parameters
+        if not (chosen.ktrans or chosen.rcbv or self._series()):
+            return "Choose a Ktrans map, an rCBV map, or a raw series."
+        if chosen.voi is None:
+            return "Press New to draw the lesion, or choose its VOI."
+        if self.modelBox.path and not self.modelBox.card:
+            return "Choose a model that can be read, or none."
+        missing = self.inputForm.missing()
+        return f"The model needs {', '.join(missing[:6])}. Type NA for a number that is not known." * bool(missing)
+
+    def startJob(self) -> Job:
+        """A result of an earlier drawing makes way, or each correction would leave a folder behind."""
+        earlier = self.result
+
+        def replace(job: Job) -> None:
+            if job.value and earlier in Result.all(slicer.mrmlScene) and earlier.staleness():
+                display.discard(earlier)
+
+        return self.logic.startVerb("predict", self.arguments() or {}).then(replace)
+
+    def draw(self) -> None:
+        self.parameters.voi = newDrawing(scan := self._scan())
+        slicer.util.setSliceViewerLayers(background=scan, foreground=None)
+        self.ui.drawing.collapsed = False
+        self.editor.widget.setActiveEffectByName("Paint")
+
+    def loadSample(self) -> None:
+        self.runBar.run(self.logic.startSample, self.loadedSample)
+
+    def loadedSample(self, sample: Result) -> None:
+        super().loadedSample(sample)
+        self.parameters.voi = drawing = sample.nodes["segmentation"]
+        slicer.modules.markups.logic().JumpSlicesToLocation(*drawing.GetSegmentCenterRAS("voi"), False)
+
+    def choseLead(self, earlier: Result | None) -> None:
+        given, chosen = earlier.arguments() if earlier else {}, self.parameters
+        self._offer()
+        with slicer.util.NodeModify(chosen.parameterNode):
+            chosen.register, chosen.concentration = given.get("register", True), given.get("concentration", False)
+            chosen.ktransUnit = {v: k for k, v in KTRANS_UNITS.items()}.get(given.get("ktrans_unit"), "Automatic")
+            for name in _NUMBERS:
+                setattr(chosen, name, given.get(name, 0))
+            self.normal.choose(given.get("normal"))
+            self.aif.choose(given.get("aif"))
+            self.vfa.choose([node for node in given.get("vfa", ()) if node])
+            self.inputForm.clear()
+        if chosen.t1 and not earlier and self.parent.isEntered:
+            slicer.util.setSliceViewerLayers(background=chosen.t1, foreground=None, fit=True)
+
+    def refreshResult(self, result: Result | None, current: bool) -> None:
+        ui, chosen, entered = self.ui, self.parameters, self.parent.isEntered
+        ui.dceInput.enabled, ui.dscInput.enabled = chosen.ktrans is None, chosen.rcbv is None
+        ui.t1_msInput.enabled = not self.vfa.value
+        ui.series.text = "Raw series" + (f": using {' and '.join(self._series()).upper()}" if self._series() else "")
+        ui.newButton.enabled = ui.drawing.enabled = self._scan() is not None
+        self.wantedLabel.text, self.wantedLabel.visible = self.wanted(), bool(self.wanted())
+        if self.software.text != (software := self.cohortBox.state.get("software", "")):
+            self.software.text = software
+        self._showDrawing(chosen.voi)
+        if entered:
+            self.editor.show(chosen.voi, self._scan(), not ui.drawing.collapsed and self.tabs.currentIndex == 0)
+        display.showCurrent(result if current else None)
+        if result and (overlays := result.nodes.get("segmentation")) and (result, current) != self._state:
+            overlays.SetDisplayVisibility(current)
+        self._state = result, current
+
+    def present(self, result: Result) -> None:
+        if self.resultView.result is None or self.tabs.currentIndex:
+            return
+        self.ui.drawing.collapsed = True
+        self._onDrawingToggled(True)
+        display.show(result)
+        self.refresh()
+
+    def _unbind(self) -> None:
+        if self.ready:
+            self.editor.release()
+        self._drawing = self._state = None
+        super()._unbind()
+
+    def _offer(self) -> None:
+        store, scene = self.parameters.parameterNode, slicer.mrmlScene
+        ours = [node for result in Result.all(scene) if result.function == PREDICT for node in result.nodes]
+        self.normal.offer(store, {"None: the map is relative already": None}, MASKS, ours)
+        arterial = {"Automatic": None, "Parker’s population curve": "parker"}
+        self.aif.offer(store, arterial, [*MASKS, TABLES], [*ours, self.parameters.voi])
+        self.vfa.offer(store)
+
+    def _series(self) -> list[str]:
+        """Those that stand in for a map."""
+        chosen = self.parameters
+        return [
+            name for name, own in (("dce", chosen.ktrans), ("dsc", chosen.rcbv)) if getattr(chosen, name) and not own
+        ]
+
+    def _scan(self) -> Node | None:
+        """What the lesion is drawn on."""
+        scans = (getattr(self.parameters, name) for name in ("t1", "ktrans", "rcbv", "dce", "dsc"))
+        return next((shownNode(scan) for scan in scans if scan), None)
+
+    def _showDrawing(self, drawing: Node | None) -> None:
+        """Another patient's drawing must not lie over this one's scan."""
+        if drawing is not self._drawing:
+            for node in filter(None, (self._drawing, drawing)):
+                node.SetDisplayVisibility(node is drawing)
+            self._drawing = drawing
+
+    def _onDrawingToggled(self, collapsed: bool) -> None:
+        """A fill helps while drawing, and afterwards would falsify the maps' colours."""
+        if self.parameters and (voi := self.parameters.voi) and voi.GetDisplayNode():
+            voi.GetDisplayNode().SetVisibility2DFill(not collapsed)
+            voi.GetDisplayNode().SetSliceIntersectionThickness(2)
+        self.refresh()
+
+    def _cohortOptions(self, verb: str) -> dict[str, Any]:
+        return {"map_software": self.cohortBox.state.get("software")} if verb in ("validate", "train") else {}
