@@ -17,7 +17,7 @@ EDITING_LAYOUT_ID = 7302  # the table of figures in place of the fourth view
 LEGEND_AT_TOP = "BrainOutcome.legendAtTop"  # for maps in narrow views, where the head reaches the sides
 PLOTS_LAYOUT_ID = 7310  # three plots beside the four views
 PLOT_NAMES = [f"BrainOutcomePlot{number}" for number in range(1, 4)]
-FEATURES_LAYOUT_ID = 7320  # two histograms and a table beside the four views
+FEATURES_LAYOUT_ID = 7320  # two histograms and a table under the four views
 HISTOGRAM_NAMES, FEATURES_NAME = ["BrainOutcomeHistogram1", "BrainOutcomeHistogram2"], "BrainOutcomeFeatures"
 _NAMES = [f"BrainOutcome{number}" for number in range(1, 5)]
 
@@ -58,15 +58,14 @@ def registerLayout() -> None:
         f'<layout type="horizontal" split="true"><item splitSize="640">{layouts.GetLayoutDescription(LAYOUT_ID)}</item>'
         f'<item splitSize="360"><layout type="vertical">{plots}</layout></item></layout>',
     )
-    side = [("Plot", name) for name in HISTOGRAM_NAMES] + [("Table", FEATURES_NAME)]
-    column = "".join(
-        f'<item splitSize="300"><view class="vtkMRML{kind}ViewNode" singletontag="{name}"/></item>'
-        for kind, name in side
+    strip = "".join(
+        f'<item splitSize="{size}"><view class="vtkMRML{kind}ViewNode" singletontag="{name}"/></item>'
+        for kind, name, size in [*(("Plot", name, 290) for name in HISTOGRAM_NAMES), ("Table", FEATURES_NAME, 420)]
     )
     layouts.AddLayoutDescription(
         FEATURES_LAYOUT_ID,
-        f'<layout type="horizontal" split="true"><item splitSize="660">{layouts.GetLayoutDescription(LAYOUT_ID)}</item>'
-        f'<item splitSize="340"><layout type="vertical" split="true">{column}</layout></item></layout>',
+        f'<layout type="vertical" split="true"><item splitSize="720">{layouts.GetLayoutDescription(LAYOUT_ID)}</item>'
+        f'<item splitSize="280"><layout type="horizontal" split="true">{strip}</layout></item></layout>',
     )
     built: set[int] = set()
 
