@@ -115,9 +115,7 @@ def show(result: Result, fourth: str, centreMm: Sequence[float]) -> None:
     anatomy, nodes = anatomyOf(result), result.nodes
     # Not over the anatomy: bright fluid would show through voxels with no value, and read as the top of the scale.
     maps = [nodes.get(stem) for stem in [*[*mapsOf(result), "", ""][:2], fourth]]
-    views.show(
-        [views.View(anatomy), *(views.View(node) for node in maps)], centreMm, views.PLOTS_LAYOUT_ID
-    )
+    views.show([views.View(anatomy), *(views.View(node) for node in maps)], centreMm, views.PLOTS_LAYOUT_ID)
     if (segmentation := nodes.get("segmentation")) and not segmentation.GetDisplayNode().GetNumberOfViewNodeIDs():
         for view in nodesOf(slicer.mrmlScene, "vtkMRMLAbstractViewNode"):
             # A tint would falsify a colour map.

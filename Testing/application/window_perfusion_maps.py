@@ -226,7 +226,7 @@ def test_real_dicom_keeps_its_timing_in_every_form_and_is_refused_for_having_no_
     for node, name in ((sequence, "epi.seq.nrrd"), (multivolume, "epi.nrrd")):
         widget.ui.seriesInput.setCurrentNode(node)
         node.AddDefaultStorageNode(path := str(scratch() / name))
-        assert slicer.util.saveNode(node, path)
+        assert node.GetStorageNode().WriteData(node)
         for found in (timing(widget), widget.logic.startCall("perfusion.series_timing", {"series": path}).wait()):
             # dcm2niix's sidecar for this series has the same values.
             assert [found[key] for key in ("frames", "te_ms", "frame_s", "flip_deg")] == [10, 30, 5, 60], (name, found)
@@ -253,11 +253,4 @@ def test_tissue_fate_takes_the_sequence_or_the_tmax_made_here():
     assert fate.parameters.tmax is maps.nodes["tmax"]
     from_map = applied(fate).values
     screenshot("perfusion-tissue-fate")
-    print(
-        "VOLUMES",
-        from_map["hypoperfusion_ml"],
-        from_series["hypoperfusion_ml"],
-        maps.values["tmax_over_6s_ml"],
-        from_map["warnings"],
-    )
     assert near(from_map["hypoperfusion_ml"], from_series["hypoperfusion_ml"], 0.1)
