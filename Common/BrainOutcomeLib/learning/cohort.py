@@ -118,7 +118,7 @@ class CohortBox:
             widget.enabled = idle and self.readBar.job is None and self.arguments(verb) is not None
         result = self._find() if idle else None
         staleness = result.staleness() if result else ""
-        saved = result.record.GetParameter("model") if result else ""
+        saved = (result.record.GetParameter("model") or result.record.GetParameter("saved")) if result else ""
         self.resultView.show(result, staleness and f"{staleness} Run it again.", saved and f"Saved as {saved}")
 
     def _tableSection(self) -> Any:

@@ -18,7 +18,8 @@ _SAID = ("Phantom data:", "The model is no better than chance")
 
 def doubts(card: Values) -> list[str]:
     """What must be read before any number from this model."""
-    return [PHANTOM] * card["synthetic"] + [CHANCE] * (not card["performance"]["better_than_chance"])
+    scope = card["cautions"] if "table_caution" in card.get("details", ()) else []  # of a model that ships
+    return [PHANTOM] * card["synthetic"] + [CHANCE] * (not card["performance"]["better_than_chance"]) + scope
 
 
 def resultDoubts(values: Values) -> list[str]:
@@ -32,7 +33,7 @@ def resultDoubts(values: Values) -> list[str]:
 
 def cautions(values: Values) -> list[str]:
     """The warnings that `resultDoubts` does not cover, and why rows were left out."""
-    said = _SAID if resultDoubts(values) else ()
+    said = (*_SAID, *resultDoubts(values)) if resultDoubts(values) else ()
     reasons = (f"Row {own['row']}: {own['reason']}" for own in values.get("left_out", [])[:_SHOWN_REASONS])
     return [*(own for own in values.get("warnings", ()) if not own.startswith(said)), *reasons]
 

@@ -73,6 +73,7 @@ class LearningLogic(Logic):
     methods: ClassVar[Mapping[str, str]] = {}  # the label of each
     columnExtras: ClassVar[Mapping[str, str]] = {}  # the extra that a cohort with this column needs
     controls: ClassVar[Mapping[str, str]] = CONTROLS
+    shipped: ClassVar[tuple[str, ...]] = ()  # the words that name a model of the library's own
 
     def features(self, cohort: Any, **options: Any) -> Result:
         """The cohort with its files replaced by their features, as `nodes["features"]`."""
@@ -103,7 +104,7 @@ class LearningLogic(Logic):
         if verb == "train" and not arguments.get("out"):
             arguments["out"] = newPath(keptFolder(), self.task)
         for keyword in (*FILE_KEYWORDS, "out"):
-            if isinstance(arguments.get(keyword), str | os.PathLike):
+            if isinstance(arguments.get(keyword), str | os.PathLike) and arguments[keyword] not in self.shipped:
                 arguments[keyword] = absolute(arguments[keyword])
         if verb == "train":
             _requireWritable(Path(arguments["out"]))

@@ -24,6 +24,7 @@ class LearningPanel(Panel):
     modelHint: ClassVar[str] = "No model ships. Train one on your own patients under Cohort, or choose a file."
     cohortHint: ClassVar[str] = "A table with a row for each patient, and a column for the outcome."
 
+    modelBoxClass: ClassVar[Any] = ModelBox
     reportsPatient: ClassVar[bool] = False  # whether a patient's report takes the views' place, as a cohort's does
 
     def __init__(self, parent: Any = None) -> None:
@@ -35,7 +36,7 @@ class LearningPanel(Panel):
 
     def setup(self) -> None:
         logic = self.logicClass()
-        self.modelBox, self.inputForm = ModelBox(logic, self.refresh, self.modelHint), InputForm(logic)
+        self.modelBox, self.inputForm = self.modelBoxClass(logic, self.refresh, self.modelHint), InputForm(logic)
         self.cohortBox = CohortBox(logic, self.modelBox, self.refresh, self.cohortHint)
         super().setup()
         first, last = self.layout.indexOf(self.form), self.layout.indexOf(self.packagesBox.widget)

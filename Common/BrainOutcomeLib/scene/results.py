@@ -159,6 +159,9 @@ class Result:
         for stem, title in outputs["tables"].items():
             if (path := folder / f"{stem}.csv").exists():
                 tables.fillTable(self.ensureNode(stem, "vtkMRMLTableNode", title), tables.readCsv(path))
+        # An update may name another model. One that stays keeps the digest from before the job.
+        earlier = {path: digest for path, digest in self._get("files").items() if path in options.values()}
+        self._put(files=files.digests(options) | earlier)
         self._put(values=values, report=report, options=options, measured=self.segmentFingerprints())
         if "summary" in values:
             self.ensureNode("table", "vtkMRMLTableNode", f"{outputs['title']} figures")
