@@ -14,6 +14,8 @@ from brainoutcome.learning.scorers import Linear, Neighbours, Scorer
 
 Settings: TypeAlias = Mapping[str, Any]
 Shared = TypeVar("Shared")
+# Images are stored in single precision. Scaled up, a spread this small would let one input decide every new patient.
+_ROUNDING = 2e-7
 
 
 class Training:
@@ -26,10 +28,12 @@ class Training:
         gapped = np.flatnonzero(gaps.any(axis=0))
         x = raw.copy()
         x[:, gapped] = np.where(gaps[:, gapped], medians(raw[:, gapped]), raw[:, gapped])
-        constant = (x == x[0]).all(axis=0)
-        self.centre = np.where(constant, x[0], x.mean(axis=0))
+        self.centre = x.mean(axis=0)
         x -= self.centre
-        self.scale = np.where(constant, 1.0, np.sqrt(np.einsum("ij,ij->j", x, x) / len(x)))
+        spread = np.sqrt(np.einsum("ij,ij->j", x, x) / len(x))
+        constant = spread <= _ROUNDING * abs(self.centre)
+        x[:, constant] = 0
+        self.scale = np.where(constant, 1.0, spread)
         x /= self.scale
         self.x = x
         self._shared: dict[Hashable, Any] = {}
