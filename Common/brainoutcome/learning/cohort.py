@@ -155,7 +155,7 @@ def load_cohort(
     proxies = [
         f"Column '{field.name}' alone gives the outcome away, and is used only because --features names it."
         for field, own in zip(inputs, values, strict=False)
-        if asked and suspects.gives_away(own, codings)
+        if asked and suspects.gives_away(own, codings, field.name)
     ]
     warnings = [*patients.warnings, *notes, *alike, *_exclusion_warnings(excluded)]
     settings = extractor.settings if extractor and names else {}
@@ -184,7 +184,7 @@ def _features(
             reason = barred.get(column.name) or reason or suspects.suspect_by_name(column)
         if not reason:
             field, own, remarks = learn_input(column)
-            if by_default and suspects.gives_away(own, codings):
+            if by_default and suspects.gives_away(own, codings, column.name):
                 reason = _GIVES_AWAY
             elif np.nanmin(own) == np.nanmax(own):
                 reason = "it never varies"

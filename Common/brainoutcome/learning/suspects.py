@@ -24,6 +24,7 @@ _LATER = re.compile(
 )
 # A stroke scale is scored again and again, so any time or change in its name means a later score.
 _LATER_SCORE = re.compile(r"\b([1-9]\d* (h|hrs?|hours?|d|days?)|post|after|final)\b")
+_IMAGE_FEATURE = re.compile(r"_(firstorder|histogram|shape|glcm\d*|glrlm|glszm|gldm|ngtdm)_")
 _SCAN_SUFFIX = re.compile(
     r"([-_ .]*(scan|visit|ses|session|run|rec|recording|tp)[-_ ]*\d+|[-_ ]+[a-z]?\d\d?|(?<=\d)[a-z])$"
 )
@@ -82,7 +83,7 @@ def _known_later(name: str) -> str | None:
     return None
 
 
-def gives_away(values: np.ndarray, codings: list[np.ndarray]) -> bool:
+def gives_away(values: np.ndarray, codings: list[np.ndarray], name: str = "") -> bool:
     """Whether a column alone tells the outcome, or is another coding of it. `codings` ends with the classes."""
     known = ~np.isnan(values)
     y = codings[-1]
@@ -93,6 +94,8 @@ def gives_away(values: np.ndarray, codings: list[np.ndarray]) -> bool:
     levels, codes = np.unique(values[known], return_inverse=True)
     if len(levels) <= min(MAX_LEVELS, known.sum() / 3):
         return _determines(codes, y[known]) or any(_determines(coding[known], codes) for coding in codings)
+    if _IMAGE_FEATURE.search(name):  # Computed from voxels, so it is no copy of the outcome however well it separates.
+        return False
     return separation(values, y) >= 0.995 and np.bincount(y[known]).min() >= 5
 
 
