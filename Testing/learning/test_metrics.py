@@ -97,3 +97,12 @@ def test_baseline_characteristics_count_each_patient_once():
     first, second = characteristics(cohort, [0, 1], cohort.y, 2)
     assert first["p"] == pytest.approx(stats.ttest_ind(weight[y == 0], weight[y == 1], equal_var=False).pvalue)
     assert second["p"] == pytest.approx(stats.fisher_exact(reference.confusion_matrix(y, smoker)).pvalue)
+
+
+def test_twenty_patients_all_called_right_leave_doubt_about_balanced_accuracy_and_f1():
+    y = np.arange(20) % 2
+    figures = metrics.score(metrics.Truth(y, np.arange(20), np.zeros(20)), np.eye(2)[y][None], 0).figures
+    wilson = stats.binomtest(20, 20).proportion_ci(method="wilson")
+    assert figures["balanced_accuracy_ci"] == pytest.approx(list(wilson), abs=1e-3)
+    jaccard = stats.binomtest(10, 10).proportion_ci(method="wilson").low
+    assert figures["f1_ci"] == pytest.approx([2 * jaccard / (1 + jaccard), 1], abs=1e-3)

@@ -177,8 +177,15 @@ def _score_intervals(truth: Truth, probabilities: np.ndarray, estimates: Mapping
     if classes == 2:
         called = probabilities[0].argmax(axis=1) == 1
         denominators |= {"sensitivity": truth.y == 1, "specificity": truth.y == 0, "ppv": called, "npv": ~called}
+        # F1 is 2J / (1 + J), where J is the share of hits among those who have the event or are called so.
+        denominators["f1"] = called | (truth.y == 1)
+        estimates = {**estimates, "f1": estimates["f1"] / (2 - estimates["f1"])}
+    mean_share = sum(1 / patients(truth.y == label) for label in range(classes)) / classes**2
+    variances["balanced_accuracy"] = grid * (1 - grid) * mean_share
     variances |= {name: grid * (1 - grid) / patients(rows) for name, rows in denominators.items()}  # Wilson's
     spans = {
         name: grid[(grid - estimates[name]) ** 2 <= (Z * truth.widening) ** 2 * v] for name, v in variances.items()
     }
+    if "f1" in spans:
+        spans["f1"] = 2 * spans["f1"] / (1 + spans["f1"])
     return {name: [span[0], span[-1]] for name, span in spans.items() if len(span)}
