@@ -1,3 +1,4 @@
+import nibabel
 import numpy as np
 import pytest
 
@@ -111,3 +112,13 @@ def test_scattered_voxels_and_every_corner_pattern_are_equal(tmp_path, seed):
     image = texture(seed, shape, grain=seed % 3, spread=random.uniform(20, 300))
     paths = write(tmp_path, image, random.random(shape) < share, random.uniform(0.4, 4, 3))
     assert_equals_pyradiomics(paths, {"setting": {"binWidth": 25}, "imageType": {"Original": {}}})
+
+
+@pytest.mark.parametrize(("slope", "intercept"), [(0.1, 0), (1.2210012, -1024)])
+def test_a_nifti_of_scaled_integers_is_equal(tmp_path, slope, intercept):
+    paths = [tmp_path / "image.nii.gz", tmp_path / "mask.nii.gz"]
+    nifti = nibabel.Nifti1Image((texture(9) / slope).astype(np.int16), np.eye(4))
+    nifti.header.set_slope_inter(slope, intercept)
+    nifti.to_filename(paths[0])
+    nibabel.Nifti1Image(blob(9).astype(np.uint8), np.eye(4)).to_filename(paths[1])
+    assert len(assert_equals_pyradiomics(paths, EVERYTHING)) == 1688

@@ -59,6 +59,8 @@ def _read_nifti(path: Path, name: str) -> tuple[np.ndarray, np.ndarray, dict[str
             file.read(1)  # gzip checks its checksum only on reaching the end
     except (*damage, ValueError) as error:
         raise _damaged(name) from error
+    if header.get_data_dtype().kind != "f" and array.dtype.kind == "f":
+        array = array.astype(np.float32)  # Scaled integers, as ITK gives them to Slicer and pyradiomics.
     units = int(header["xyzt_units"])
     affine = np.diag([*[{1: 1000.0, 3: 0.001}.get(units & 7, 1.0)] * 3, 1.0]) @ nifti.affine
     description = header["descrip"].item().decode(errors="replace")
