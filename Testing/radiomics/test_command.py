@@ -230,3 +230,8 @@ def test_the_demo_finds_its_phantoms_volume_and_says_that_it_is_one(tmp_path):
     result = brainoutcome.radiomics.demo(tmp_path / "out")
     assert first_row(result)["original_shape_MeshVolume"] == pytest.approx(4 / 3 * np.pi * 14 * 11 * 14, rel=0.02)
     assert "phantom" in (tmp_path / "out/report.html").read_text()
+
+
+def test_a_mask_and_an_8_bit_scan_in_each_others_place_are_refused(cli, tmp_path):
+    scan = np.interp(IMAGE, (IMAGE.min(), IMAGE.max()), (1, 100)).astype(np.uint8)
+    assert "looks like a mask" in refusal(cli, tmp_path, write(tmp_path, scan, MASK)[::-1])

@@ -110,6 +110,10 @@ def _axis_codes(grid: Grid) -> str:
 
 def _read_regions(mask: Source, volumes: Series, label: int | None) -> list[Mask]:
     masks = read_masks(mask, volumes)
+    if len(masks) > 10 and np.isin(first := volumes.array[0], (0, first.max())).all() and first.any():
+        raise InputError(
+            f"{volumes.name}: looks like a mask, and {masks[0].name} like a scan. Give the scan first, then --mask."
+        )
     # Nearly every parameter file says `label: 1`, which then means the one region of a 0/255 mask too.
     if label is None or (label == 1 and len(masks) == 1 and masks[0].segment in ("1", "255")):
         return masks
