@@ -270,9 +270,7 @@ def _columns(
     }
     if effects is not None:
         columns["drivers"] = [
-            "; ".join(
-                f"{model.inputs[i].name} {own[i]:+.2f}" for i in np.argsort(-abs(own))[:3] if abs(own[i]) >= 0.005
-            )
+            "; ".join(f"{model.inputs[i].name} {own[i]:+.2g}" for i in np.argsort(-abs(own))[:3] if abs(own[i]) >= 1e-4)
             for own in effects
         ]
     # The table travels without its report.
