@@ -82,9 +82,14 @@ def ktrans_per_minute(ktrans: Image, lesion: np.ndarray, unit: str | None = None
         fitting = [name for name, (low, high) in _LESION_KTRANS.items() if low <= top <= high]
         # Normal brain does not leak, which tells Ktrans per minute from rCBV, and from small whole thousandths.
         around = ktrans.array[~lesion & (ktrans.array > 0)]
-        if not fitting or (around.size > 2 * lesion.sum() and np.median(around) * KTRANS_UNITS[fitting[0]] > 0.5):
+        if not fitting:
             raise InputError(f"{ktrans.name}: its values (up to {top:.3g} in the lesion) settle no unit. {remedy}")
         stated = fitting[0]
+        if around.size > 2 * lesion.sum() and (median := np.median(around)) * KTRANS_UNITS[stated] > 0.5:
+            raise InputError(
+                f"{ktrans.name}: its median outside the lesion is {median:.3g}, too high for normal brain, "
+                f"which hardly leaks. {remedy}"
+            )
     factor = KTRANS_UNITS[stated]
     if not 0.0005 <= top * factor <= 10:
         raise InputError(f"{ktrans.name}: read in {stated}, the lesion reaches {top * factor:.3g} per minute. {remedy}")
