@@ -74,14 +74,16 @@ class TimingView:
     def __init__(self, logic: Logic, spinBoxes: Mapping[str, Any], label: Any) -> None:
         self.timing: dict[str, Any] | None = None  # the answer of `perfusion.series_timing`
         self._logic, self._spinBoxes, self._label = logic, spinBoxes, label
-        self._series: Node = None
+        self._subject: tuple[Node, Node] | None = None
         self._fill(None)
 
     def show(self, series: Node | None) -> None:
         series = series if packages.isInstalled() else None
-        if series is self._series:
+        # The DICOM module adds a sequence while it is still empty, and gives it a proxy once it is whole.
+        subject = (series, shownNode(series)) if series else None
+        if subject == self._subject:
             return
-        self._series = series
+        self._subject = subject
         self._fill(None, "Reading…" if series else "")
         if series:
             try:
@@ -89,10 +91,10 @@ class TimingView:
             except (InputError, OSError) as error:
                 self._fill(None, str(error))
             else:
-                job.then(lambda job: self._onRead(job, series))
+                job.then(lambda job: self._onRead(job, subject))
 
-    def _onRead(self, job: Job, series: Node) -> None:
-        if series is self._series:
+    def _onRead(self, job: Job, subject: tuple[Node, Node] | None) -> None:
+        if subject == self._subject:
             self._fill(job.value, str(job.error) if isinstance(job.error, InputError) else "")
 
     def _fill(self, timing: dict[str, Any] | None, note: str = "") -> None:
