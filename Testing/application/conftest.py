@@ -85,6 +85,7 @@ def run_slicer(mode, keys):
         environment = {
             "BRAINOUTCOME_PACKAGES": str(Path.home() / ".cache" / "brainoutcome-tests"),  # installed once
             "BRAINOUTCOME_DATA": str(ROOT.parent / "shared" / "data"),
+            "SLICER_BACKGROUND_THREAD_PRIORITY": "0",  # else Slicer lowers its whole process to nice 19
             **os.environ,
             "BRAINOUTCOME_TESTS": name,
             "BRAINOUTCOME_MODELS": str(folder / "models"),
