@@ -26,6 +26,7 @@ add_subdirectory(PerfusionMaps)
 add_subdirectory(Thrombolysis)
 add_subdirectory(InfarctScreening)
 add_subdirectory(Pseudoprogression)
+add_subdirectory(StrokeOutcome)
 ## NEXT_MODULE
 
 include(${Slicer_EXTENSION_GENERATE_CONFIG})

@@ -1,0 +1,1 @@
+brainOutcomeModule(StrokeOutcome)

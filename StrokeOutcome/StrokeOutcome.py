@@ -1,0 +1,349 @@
+"""StrokeOutcome: a poor outcome, from a lesion with age and NIHSS, or from a whole DSC series."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
+
+import slicer
+from slicer.parameterNodeWrapper import Default, WithinRange, parameterNodeWrapper
+from slicer.ScriptedLoadableModule import ScriptedLoadableModule
+
+from BrainOutcomeLib import views
+from BrainOutcomeLib.child import Job
+from BrainOutcomeLib.choosers import MASKS, SourceChooser
+from BrainOutcomeLib.learning.controls import note
+from BrainOutcomeLib.learning.logic import CONTROLS, LearningLogic, absolute, keptFolder, newPath
+from BrainOutcomeLib.learning.model import NOT_KNOWN
+from BrainOutcomeLib.learning.panel import LearningPanel
+from BrainOutcomeLib.nodetypes import AnyScan, AnySeries
+from BrainOutcomeLib.scene import hierarchy
+from BrainOutcomeLib.scene.arguments import optionsOf
+from BrainOutcomeLib.scene.outputs import Outputs
+from BrainOutcomeLib.scene.results import Result
+from BrainOutcomeLib.scene.segments import Segment
+from BrainOutcomeLib.scene.series import loadSeries
+from BrainOutcomeLib.scene.volumes import shownNode
+from BrainOutcomeLib.scene.voxels import Node
+from BrainOutcomeLib.stroke_outcome import display, features
+from BrainOutcomeLib.stroke_outcome.figures import PatientView, SeriesTools
+from BrainOutcomeLib.stroke_outcome.med3d import Med3dBox
+from BrainOutcomeLib.stroke_outcome.models import STARTER, ClinicalForm, StarterBox, imagesOf
+from BrainOutcomeLib.widgets import NOTICE
+
+PREDICT, FEATURES, SAMPLE = (f"stroke_outcome.{verb}" for verb in ("predict", "features", "sample_data"))
+_SERIES_NAMES = r"dsc|pwi|perf"
+
+
+class StrokeOutcome(ScriptedLoadableModule):
+    def __init__(self, parent: Any) -> None:
+        super().__init__(parent)
+        parent.title = "StrokeOutcome"
+        parent.categories = ["BrainOutcome"]
+        parent.dependencies = ["BrainOutcomeCommon", "SegmentEditor", "Markups"]
+        parent.contributors = ["The BrainOutcome contributors"]
+        parent.helpText = (
+            "Predicts a poor outcome after a stroke. The starter model takes a lesion, age and NIHSS; it predicts "
+            "Rankin &gt; 2 at discharge, and comes from one centre. A whole-brain model takes a raw DSC series with "
+            f"no segmentation; train it on your own patients under Cohort. {NOTICE}"
+        )
+        parent.acknowledgementText = (
+            "The starter model was trained on the Stroke Outcome Optimization Project (Absher et al., 2024). "
+            "Med3D is by Chen, Ma and Zheng, 2019."
+        )
+        slicer.app.connect("startupCompleted()", display.registerLayout)
+
+
+class StrokeOutcomeLogic(LearningLogic):
+    """
+    >>> logic = StrokeOutcomeLogic()
+    >>> logic.predict(model="starter", lesion=segment, dwi=dwi, age=71, nihss=9).values["probability"]
+    >>> logic.predict(model=logic.train("cohort.csv"), dsc=logic.loadSeries("dsc.nii.gz")).nodes["minip"]
+    """
+
+    task, shipped = "stroke_outcome", (STARTER,)
+    warmModules = ("brainoutcome.stroke_outcome", "nibabel", "SimpleITK", "jinja2", "matplotlib.figure")
+    methods: ClassVar = {
+        "logistic": "Logistic regression",
+        "svm": "Support vector machine",
+        "tree": "Decision tree",
+        "adaboost": "AdaBoost",
+        "forest": "Random forest",
+        "knn": "K-nearest neighbours",
+        "lda": "Linear discriminant analysis",
+        "boosting": "Gradient boosting",
+        "naive-bayes": "Naive Bayes",
+        "linear": "Linear network",
+        "cnn": "CNN",
+        "rnn": "RNN",
+        "lstm": "LSTM",
+        STARTER: "Starter: age, NIHSS and lesion",
+        "age-nihss": "Age and NIHSS alone",
+    }
+    controls: ClassVar = CONTROLS | {
+        "dsc": "DSC series",
+        "frame_s": "Frame time",
+        "lesion": "Lesion",
+        "dwi": "DWI",
+        "mni": "Already in MNI space",
+        "age": "Age",
+        "nihss": "NIHSS",
+        "model": "Model",
+        "encoder": "Encoder",
+        "weights": "Weights file",
+    }
+
+    def features(self, cohort: Any = None, **options: Any) -> Result:
+        """Of one `dsc` or `lesion`: `nodes["feature_list"]`. Of a cohort: features.csv, whose path `fileOf` gives."""
+        return self.run("features", {"cohort": cohort, **options})
+
+    def fileOf(self, cohortFeatures: Result) -> Path:
+        return Path(cohortFeatures.record.GetParameter("saved"))
+
+    def loadSeries(self, path: str | Path) -> Node:
+        """A 4D NIfTI file, with its sidecar, as a sequence."""
+        return loadSeries(slicer.mrmlScene, path)
+
+    def sampleData(self) -> Result:
+        """Load the phantoms. Its nodes are "dsc", "dwi" and "segmentation", which holds the lesion."""
+        return self.startSample().wait()
+
+    def startSample(self) -> Job:
+        return self.start(SAMPLE, display.SAMPLE, {"patients": 0})
+
+    def start(self, function: str, outputs: Outputs, arguments: Mapping[str, Any], extras: tuple[str, ...] = ()) -> Job:
+        arguments, forCohort = dict(arguments), arguments.get("cohort") is not None
+        if weights := arguments.get("weights"):
+            arguments["weights"] = (
+                absolute(weights) if isinstance(weights, str | os.PathLike) else [*map(absolute, weights)]
+            )
+        if function in (PREDICT, FEATURES) and not forCohort:
+            outputs = replace(display.OUTPUTS, title="Stroke features") if function == FEATURES else display.OUTPUTS
+            if arguments.get("brain") is not None:
+                outputs = replace(outputs, correctable=(), maps={} if function == FEATURES else outputs.maps)
+        elif function == FEATURES:
+            outputs = replace(outputs, tables={})
+            arguments["out"] = arguments.get("out") or newPath(keptFolder(), f"{self.task}-features")
+        return super().start(function, outputs, arguments, extras)
+
+    def collect(self, result: Result, folder: Path) -> None:
+        super().collect(result, folder)
+        display.dropCopies(result)
+        if result.function == FEATURES:
+            features.collect(result, folder / "features.csv")
+        for name, key in (("drivers", "drivers"), ("predictions", "card")):
+            if not result.values.get(key) and name in result.nodes:  # left by an earlier model
+                slicer.mrmlScene.RemoveNode(result.nodes[name])
+
+    def decorate(self, result: Result) -> None:
+        display.dress(result)
+
+
+@parameterNodeWrapper
+class StrokeOutcomeParameters:
+    dwi: Annotated[AnyScan, Default(None)]
+    mni: bool = False
+    dsc: Annotated[AnySeries, Default(None)]
+    frame_s: Annotated[float, WithinRange(0, 120)] = 0  # 0 stands for "not given"
+
+
+class StrokeOutcomeWidget(LearningPanel):
+    logicClass, parametersClass = StrokeOutcomeLogic, StrokeOutcomeParameters
+    modelBoxClass, resultViewClass = StarterBox, PatientView
+    function, outputs, sample = PREDICT, display.OUTPUTS, (SAMPLE, display.SAMPLE)
+    modelHint = "No DSC model ships: train one under Cohort. Without one, Apply gives the MinIP and the brain mask."
+    cohortHint = "A table with a row for each scan: the mRS, and a column dsc, or columns lesion, dwi, age and nihss."
+    guesses: ClassVar = {"dwi": r"^(?!.*(adc|apparent|mask|msk)).*(dwi|trace|diff|b[-_ =]?1000)"}
+    ready = False
+    inputForm: ClinicalForm
+    _seenSeries: set[str]
+    _series: Node = None
+    _drawing: Any = (None, False)
+
+    def setup(self) -> None:
+        super().setup()
+        self.inputForm, self.wantedLabel = ClinicalForm(self.logic), note()
+        self.lesion = SourceChooser(self.ui.lesionInput, "lesion")
+        self.tools, self.med3d = SeriesTools(self.editBrain, self.allFeatures), Med3dBox(self.logic, self.refresh)
+        for widget in (self.inputForm.widget, self.wantedLabel):
+            self.ui.patient.layout().addWidget(widget)
+        self.resultView.widget.layout().addWidget(self.tools.widget)
+        self.layout.insertWidget(self.layout.indexOf(self.packagesBox.widget), self.med3d.widget)
+        self.cohortBox.options = self.med3d.options
+        self.ui.drawButton.connect("clicked()", self.draw)
+        self.modelBox.widget.connect("contentsCollapsed(bool)", lambda _: self.refresh())
+        self.ready = True
+        self._bind()
+
+    def enter(self) -> None:
+        self.med3d.forget()
+        super().enter()
+        if self.parameters and self.lesion.value is None:
+            self.lesion.choose(display.tissueFateLesion(self.parameters.dwi))
+        if self.result:
+            self.present(self.result)
+
+    def exit(self) -> None:
+        super().exit()
+        display.leave()
+
+    def cleanup(self) -> None:
+        super().cleanup()
+        self.med3d.runBar.cancel()
+
+    def refresh(self) -> None:
+        if self.ready:
+            self.resultView.bannered = self.modelBox.widget.collapsed  # or else the model's banner is just above
+            super().refresh()
+            if self.parent.isEntered and self.tabs.currentIndex == 0:
+                display.showReport(self.resultView.result)
+
+    def arguments(self) -> dict[str, Any] | None:
+        if not self.ready:
+            return None
+        self._offer()
+        if self.wanted():
+            return None
+        chosen, images = self.parameters, imagesOf(self.modelBox.card)
+        arguments = {"model": self.modelBox.path or None, "values": self.inputForm.values() or None}
+        if "dsc" in images:
+            arguments |= {"dsc": chosen.dsc, "frame_s": chosen.frame_s or None}
+            arguments |= self.med3d.options("predict") if self.modelBox.path else {}
+        if "lesion" in images:
+            arguments |= {"lesion": self.lesion.value, **({"mni": True} if chosen.mni else {"dwi": chosen.dwi})}
+        return arguments
+
+    def wanted(self) -> str:
+        """What the user has yet to give, or ""."""
+        chosen, images = self.parameters, imagesOf(self.modelBox.card)
+        if self.modelBox.path and not self.modelBox.card:
+            return "Choose a model that can be read, or none."
+        if "dsc" in images and chosen.dsc is None:
+            return "Choose the raw DSC series."
+        if "lesion" in images and not (chosen.dwi or chosen.mni):
+            return "Choose the DWI on which the lesion is drawn."
+        if "lesion" in images and self.lesion.value is None:
+            return "Choose the lesion, draw it, or have TissueFate outline it."
+        missing = ", ".join(name.replace("nihss", "NIHSS") for name in self.inputForm.missing()[:6])
+        return missing and f"Fill in {missing}. Type {NOT_KNOWN} for a number that is not known."
+
+    def draw(self) -> None:
+        """Open Segment Editor on the chosen lesion, or on a new one."""
+        scan = shownNode(self.parameters.dwi)
+        if self.lesion.value is None:
+            lesion = display.newLesion(scan)
+            self._offer()
+            self.lesion.choose(lesion)
+            display.showScan(scan)
+        views.edit(self.lesion.value, scan)
+
+    def editBrain(self) -> None:
+        if self.result and (brain := self._brain(self.result)):
+            # The MinIP is blank outside the mask, so what the mask has missed shows only on the series.
+            series = self.result.inputs["dsc"]
+            views.edit(brain, series)
+            planes = [views.View(series, orientation=plane) for plane in ("Axial", "Coronal", "Sagittal")]
+            views.show([*planes, views.View(self.result.nodes.get("minip"))])
+
+    def allFeatures(self) -> None:
+        self.runBar.run(lambda: self.logic.startVerb("features", self._featureArguments(self.result)), lambda _: None)
+
+    def loadSample(self) -> None:
+        self.runBar.run(self.logic.startSample, self.loadedSample)
+
+    def loadedSample(self, sample: Result) -> None:
+        self.parameters.dwi, self.parameters.dsc = sample.nodes["dwi"], sample.nodes["dsc"]
+        self.parameters.mni = False
+        self.lesion.choose(lesion := Segment(sample.nodes["segmentation"], "lesion"))
+        self.inputForm.fill({name: sample.values[name] for name in ("age", "nihss")})
+        display.showScan(sample.nodes["dsc" if "dsc" in imagesOf(self.modelBox.card) else "dwi"])
+        slicer.modules.markups.logic().JumpSlicesToLocation(*lesion.node.GetSegmentCenterRAS(lesion.id), False)
+
+    def choseLead(self, earlier: Result | None) -> None:
+        given, dwi = earlier.arguments() if earlier else {}, self.parameters.dwi
+        self._offer()
+        with slicer.util.NodeModify(self.parameters.parameterNode):
+            self.parameters.mni = False
+            self.lesion.choose(given.get("lesion") or display.tissueFateLesion(dwi))
+            self.inputForm.fill(given.get("values", {}))
+        if dwi and not earlier and self.parent.isEntered and "lesion" in imagesOf(self.modelBox.card):
+            display.showScan(dwi)
+
+    def refreshResult(self, result: Result | None, current: bool) -> None:
+        ui, chosen, images, lesion = self.ui, self.parameters, imagesOf(self.modelBox.card), self.lesion.value
+        ui.seriesRows.visible, ui.lesionRows.visible = "dsc" in images, "lesion" in images
+        ui.dwiInput.enabled = not chosen.mni
+        ui.drawButton.text = "Draw" if lesion is None else "Edit"
+        ui.drawButton.enabled = chosen.dwi is not None and (lesion is None or isinstance(lesion, Segment))
+        self.wantedLabel.text, self.wantedLabel.visible = self.wanted(), bool(self.wanted())
+        self.med3d.refresh(self.parent.isEntered and ("dsc" in images or self.tabs.currentIndex == 1))
+        self.tools.widget.visible = (brain := self._brain(result)) is not None
+        if brain:
+            arguments = self._featureArguments(result)
+            found = self.logic.find(FEATURES, arguments)
+            same = found if found and found.options == optionsOf(arguments) else None
+            self.tools.show(same, current and self.runBar.job is None)
+        if self.parent.isEntered:
+            self._showDrawing(lesion.node if isinstance(lesion, Segment) else None, "lesion" in images)
+
+    def present(self, result: Result) -> None:
+        if self.tabs.currentIndex == 0:
+            display.show(result)
+            self.resultView.reveal()
+
+    def _bind(self) -> None:
+        store = self.logic.getParameterNode()
+        self._series, self._mask = self.parametersClass(store).dsc, store.GetNodeReference("lesion")
+        self._drawing, self._seenSeries = (None, False), set()
+        super()._bind()
+
+    def _onParameters(self, *_: Any) -> None:
+        """Another series, or another mask in MNI space, may be another patient: nothing typed for the last stays."""
+        chosen, images = self.parameters, imagesOf(self.modelBox.card)
+        series, mask = chosen.dsc, chosen.parameterNode.GetNodeReference("lesion")
+        newSeries, newMask = series is not self._series, mask is not self._mask
+        self._series, self._mask = series, mask
+        if newSeries:
+            results = (r for r in reversed(Result.all(slicer.mrmlScene)) if r.function == PREDICT)
+            options = next((r.options for r in results if series and r.inputs.get("dsc") is series), {})
+            chosen.frame_s = options.get("frame_s", 0)
+            if "dsc" in images:
+                self.inputForm.fill(options.get("values", {}))
+                if series and self.parent.isEntered:
+                    display.showScan(series)
+        if newMask and chosen.mni:
+            self.inputForm.clear()
+        super()._onParameters()
+
+    def _guess(self) -> None:
+        """A series needs no DWI to go with."""
+        super()._guess()
+        if self.ready and self.parameters and self.parent.isEntered:
+            selector = self.ui.dscInput
+            offered = [selector.nodeFromIndex(index) for index in range(selector.nodeCount())]
+            new = [node for node in hierarchy.named(offered, _SERIES_NAMES) if node.GetID() not in self._seenSeries]
+            self._seenSeries |= {node.GetID() for node in new}
+            if new and self.parameters.dsc is None:
+                self.parameters.dsc = new[-1]
+
+    def _offer(self) -> None:
+        ours = [
+            node for own in Result.all(slicer.mrmlScene) if own.function in (PREDICT, FEATURES) for node in own.nodes
+        ]
+        self.lesion.offer(self.parameters.parameterNode, {"Choose a segment": None}, MASKS, ours)
+
+    def _brain(self, result: Result | None) -> Segment | None:
+        node = result.nodes.get("segmentation") if result else None
+        return Segment(node, "brain") if node and node.GetSegmentation().GetSegment("brain") else None
+
+    def _featureArguments(self, result: Result | None) -> dict[str, Any]:
+        series = {"dsc": self.parameters.dsc, "frame_s": self.parameters.frame_s or None}
+        return series | {"brain": self._brain(result)} | self.med3d.options("features")
+
+    def _showDrawing(self, node: Node | None, used: bool) -> None:
+        """Another patient's lesion must not lie over this one's scan."""
+        if (node, used) != self._drawing:
+            for own in filter(None, (self._drawing[0], node)):
+                own.SetDisplayVisibility(used and own is node)
+            self._drawing = node, used
