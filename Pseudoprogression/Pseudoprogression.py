@@ -161,7 +161,7 @@ class PseudoprogressionWidget(LearningPanel):
         self.modelBox.widget.layout().addWidget(self.inputForm.widget)
         for widget in (self.modelBox.widget, ui.drawing, self.wantedLabel):
             self.form.layout().addWidget(widget)
-        self.resultView.onLesion = lambda index: self.result and display.show(self.result, index)
+        self.resultView.onLesion = lambda index: display.show(self.result, index) if self.result else None
         self.software = qt.QLineEdit()
         self.software.placeholderText = "For the model’s card"
         self.software.connect("textEdited(QString)", lambda text: self.cohortBox.state.set(software=text or None))
@@ -311,6 +311,12 @@ class PseudoprogressionWidget(LearningPanel):
             for node in filter(None, (self._drawing, drawing)):
                 node.SetDisplayVisibility(node is drawing)
             self._drawing = drawing
+            self.removeObservers(self._onStroke)
+            if drawing:
+                self.addObserver(drawing, slicer.vtkSegmentation.SourceRepresentationModified, self._onStroke)
+
+    def _onStroke(self, *_: Any) -> None:
+        self.runBar.error.show("")
 
     def _onDrawingToggled(self, collapsed: bool) -> None:
         """A fill helps while drawing, and afterwards would falsify the maps' colours."""

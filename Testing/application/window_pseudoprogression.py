@@ -73,6 +73,7 @@ def test_a_lesion_is_drawn_measured_corrected_and_joined_by_a_second():
     voi = widget.parameters.voi
     dab(widget, "exclude", CENTRE_MM, 14)
     dab(widget, "lesion", CENTRE_MM, 32)
+    assert not widget.runBar.error.label.text
     screenshot("pseudoprogression-drawing")
     values = apply(widget).values
     drawn, gone = mask(voi, "lesion", widget), mask(voi, "exclude", widget)

@@ -92,14 +92,14 @@ def show(result: Result, lesion: int = 0) -> None:
     """The T1, tumour burden and the two maps, close up, on the slice of that lesion's most central hot spot."""
     nodes, own = result.nodes, result.values["segments"][lesion]
     maps = [name for name in MAPS if name in nodes]
-    anatomy = result.inputs.get("t1") or nodes[maps[0]]
+    anatomy = next(filter(None, map(result.inputs.get, ("t1", "dce", "dsc", *MAPS))), nodes[maps[0]])
     second = views.View(anatomy, orientation="Axial" if own["tumour_burden"] else "Coronal")
     last = [views.View(anatomy, nodes[name], opacity=1) for name in maps] + [views.View(anatomy, None, "Sagittal")]
     centre, spots = own["centre_ras_mm"], [spot["centre_ras_mm"] for name in maps for spot in own[name]["hot_spots"]]
     point = min(spots, key=lambda spot: abs(spot[2] - centre[2]), default=centre)
     views.show([views.View(anatomy), second, *last[:2]], point, views.FEATURES_LAYOUT_ID)
     planes = [slicer.mrmlScene.GetSingletonNode(f"BrainOutcome{n}", "vtkMRMLSliceNode") for n in range(1, 5)]
-    widthMm = max(100, 40 * (own["voi_ml"] + own["excluded_ml"]) ** (1 / 3))  # about three diameters
+    widthMm = max(80, 30 * (own["voi_ml"] + own["excluded_ml"]) ** (1 / 3))  # over two diameters
     for plane in planes:
         width, height, depth = plane.GetFieldOfView()
         zoom = widthMm / min(width, height)
@@ -111,7 +111,7 @@ def show(result: Result, lesion: int = 0) -> None:
 
 
 def showCurrent(result: Result | None) -> None:
-    """Fill the plots and the table beside the views from a result that is current, or else empty them."""
+    """Fill the plots and the table under the views from a result that is current, or else empty them."""
     nodes, manager = result.nodes if result else {}, slicer.app.layoutManager()
     for name, tag in zip(MAPS, views.HISTOGRAM_NAMES, strict=True):
         if view := slicer.mrmlScene.GetSingletonNode(tag, "vtkMRMLPlotViewNode"):
@@ -127,7 +127,7 @@ def showCurrent(result: Result | None) -> None:
 
 def discard(result: Result) -> None:
     """Remove a result with its folder."""
-    scene, nodes = slicer.mrmlScene, list(result.nodes)
+    scene, nodes = slicer.mrmlScene, list(result.nodes.values())
     tree, folder = scene.GetSubjectHierarchyNode(), hierarchy.parentOf(result.nodes["features"])
     charts = [node for node in nodes if node.IsA("vtkMRMLPlotChartNode")]
     series = [own.GetNthPlotSeriesNode(n) for own in charts for n in range(own.GetNumberOfPlotSeriesNodes())]
@@ -142,7 +142,7 @@ def _fit(view: Any) -> None:
     view.verticalHeader().defaultSectionSize = view.fontMetrics().height() + 4
     view.textElideMode, view.wordWrap = qt.Qt.ElideMiddle, False  # a feature's name differs at both ends
     if (header := view.horizontalHeader()).count():
-        header.defaultSectionSize = 11 * view.fontMetrics().averageCharWidth()
+        header.defaultSectionSize = view.fontMetrics().boundingRect("-0.0008888").width() + 20
         header.setSectionResizeMode(0, qt.QHeaderView.Stretch)
 
 
