@@ -10,6 +10,8 @@ from brainoutcome import perfusion
 from brainoutcome.errors import InputError
 from brainoutcome.images import Image, Series
 from brainoutcome.perfusion.arterial import parker_blood_mm
+from brainoutcome.phantoms.dce import dce_phantom
+from brainoutcome.phantoms.head import axial_grid
 from perfusion_blocks import ARTERY, BRAIN, GREY, GRID, LESION, WHITE, X, Y, Z, blocks
 from perfusion_cases import dice
 
@@ -95,3 +97,9 @@ def test_flip_angles_in_the_wrong_order_are_refused(leaky):
 def test_concentrations_taken_for_signal_name_the_option(leaky):
     with pytest.raises(InputError, match="give --concentration"):
         perfusion.dce(leaky[0], t1_ms=1400, tr_ms=5, flip_deg=20, frame_s=3, motion_correction=False)
+
+
+def test_a_population_input_does_not_make_healthy_brain_enhance():
+    phantom = dce_phantom(axial_grid((56, 56, 14), (4, 4, 8)))
+    values = perfusion.dce(phantom.series, aif="parker", t1_ms=1400).values
+    assert values["enhancing_ml"] == pytest.approx(phantom.tumour.volume_ml, rel=0.05)

@@ -30,6 +30,7 @@ LONGEST_TR_MS = 100.0
 MIN_ARTERIAL_PEAK_MM = 1.0  # in plasma; a standard dose gives 5 to 10
 ENHANCING_PER_MIN = 0.01
 LEAK_EVIDENCE = 16.0  # in noise variances: what a leak must explain beyond plasma alone
+HEALTHY_VP = 0.06  # twice the plasma that cortex holds
 VESSEL_VP = 0.3  # half of the voxel is blood
 
 
@@ -264,6 +265,9 @@ def _bolus(
 def _leaking(measured: np.ndarray, fit: ToftsFit, times_s: np.ndarray, plasma: Plasma) -> np.ndarray:
     """The well-fitted voxels that leak. Blood alone fits well too, and noise then gives it a small Ktrans."""
     leaking = (fit.ktrans_per_min > ENHANCING_PER_MIN) & (fit.r_squared > 0.5) & (fit.vp < VESSEL_VP)
+    # An arterial curve of the wrong shape, as a population's is, lends healthy tissue a Ktrans but no late contrast.
+    late = np.s_[-max(1, len(times_s) // 4) :]
+    leaking &= measured[:, late].mean(axis=1) > HEALTHY_VP * np.interp(times_s[late], plasma.times_s, plasma.mm).mean()
     curves = measured[leaking]
     blood = np.interp(times_s - fit.delay_s[leaking, np.newaxis], plasma.times_s, plasma.mm, left=0)
     # An offset is allowed for, since the baseline's error shifts the whole curve.
