@@ -154,11 +154,11 @@ def predict_patient(model: learning.Model, given: Given, typed: Mapping[str, Any
 
     def report() -> Report:
         page = prediction_report(TASK, values)
-        headline, drivers, *rest = page.blocks
+        headline, *sums, drivers, card = page.blocks
         # A lesion's 130 counts mean nothing one by one, and the table of groups has their sum.
         own = [] if lesion or not model.inputs else [drivers]
         facts = [Table("This patient", values["summary"][len(first) :])] if seen.outputs() else []
-        return replace(page, blocks=[headline, *rest[:-1], *own, *facts, *seen.pictures(), rest[-1]])
+        return replace(page, blocks=[headline, *sums, *own, *facts, *seen.pictures(), card])
 
     return Result(answer.command, values, report, {**answer.outputs, **seen.outputs()})
 
