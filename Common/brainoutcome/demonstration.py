@@ -11,6 +11,7 @@ TASKS = [
     "tissue_fate",
     "perfusion",
     "radiomics",
+    "stroke_outcome",
     "pseudoprogression",
     "thrombolysis",
     "screening",

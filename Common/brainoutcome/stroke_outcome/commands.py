@@ -13,7 +13,7 @@ from brainoutcome.results import PathLike, Result, check_folder
 from brainoutcome.stroke_outcome import comparison, names, task
 from brainoutcome.stroke_outcome.classifiers import LABELS
 from brainoutcome.stroke_outcome.patient import Given, measure, predict_patient
-from brainoutcome.stroke_outcome.rows import Rows, encoders_for
+from brainoutcome.stroke_outcome.rows import READY, Rows, encoders_for, split_ready
 from brainoutcome.stroke_outcome.starter import AGE_AND_NIHSS, open_model
 from brainoutcome.stroke_outcome.task import TASK
 from brainoutcome.stroke_outcome.weights import Depths, Files, choose_encoders
@@ -117,15 +117,20 @@ def _study(
     **options: Any,
 ) -> Result:
     chosen = learning.Options(**options)
-    table, asked = read_table(cohort, [chosen.outcome]), listed(chosen.features)
+    (table, ready), asked = split_ready(read_table(cohort, [chosen.outcome])), listed(chosen.features)
     wanted = listed(chosen.method if isinstance(chosen.method, str) else ",".join(chosen.method or ()))
     keys, baselines = set(map(name_key, wanted)), {names.STARTER, name_key(AGE_AND_NIHSS)}
     if keys - baselines - set(map(name_key, LABELS)):  # Refuse before the slow part.
         choices = ", ".join([*LABELS, names.STARTER, AGE_AND_NIHSS])
         raise InputError(f"--method {', '.join(wanted)}: there is no such method. Choose from: {choices}.")
-    series = table.find("dsc") is not None and not (keys and keys <= baselines)
-    encoders, warnings = choose_encoders(encoder, weights) if series and not asked else ([], [])
-    rows = Rows(series, encoders_for(asked, weights) if series and asked else encoders, frame_s, mni)
+    series = bool(ready or table.find("dsc")) and not (keys and keys <= baselines)
+    computes = series and not ready
+    encoders, warnings = choose_encoders(encoder, weights) if computes and not asked else ([], [])
+    if ready and encoder is not None:
+        raise InputError("--encoder: the table has its features already. Give it to `features`, or use the scans.")
+    rows = Rows(series, encoders_for(asked, weights) if computes and asked else encoders, frame_s, mni, ready=ready)
+    if not series:
+        table = replace(table, columns={name: own for name, own in table.columns.items() if name != READY})
     reviewed: list[learning.Cohort] = []
 
     def review(found: learning.Cohort) -> learning.Cohort:

@@ -1,19 +1,45 @@
 """Features from the files that a cohort's rows name."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
+
+import numpy as np
 
 from brainoutcome import learning, progress
 from brainoutcome.errors import InputError
 from brainoutcome.stroke_outcome import names
 from brainoutcome.stroke_outcome.med3d import Encoder
 from brainoutcome.stroke_outcome.weights import Files, digests, find_encoder
-from brainoutcome.tables import level_key, read_table
+from brainoutcome.tables import Column, Table, level_key, read_table
 
-FILES = ("dsc", "lesion", "brain", "dwi")
+READY = "row of ready features"
+FILES = ("dsc", "lesion", "brain", "dwi", READY)
 OPTIONS = ("frame_s", "mni", "segment")
 VOXEL_TOLERANCE = 1.15
+
+
+@dataclass(frozen=True, eq=False)
+class Ready:
+    """The whole-brain columns of a table that `features` wrote, as (row, feature).
+
+    Served as if extracted, they give the model that the scans would, and skip 86,000 checks meant for typed columns.
+    """
+
+    names: list[str]
+    values: np.ndarray
+
+
+def split_ready(table: Table) -> tuple[Table, Ready | None]:
+    """The table with a row number in place of those columns."""
+    own = [name for name in table.names if names.is_whole_brain(name)]
+    if not own:
+        return table, None
+    own += [name for name in names.VOXEL if name in table.columns]
+    ready, gone = Ready(own, np.column_stack([table.columns[name].numbers().values for name in own])), set(own)
+    columns = {name: column for name, column in table.columns.items() if name not in gone}
+    columns[READY] = Column(table.source, READY, [str(index) for index in range(len(table))], table.rows, ".")
+    return replace(table, columns=columns), ready
 
 
 @dataclass(frozen=True)
@@ -25,6 +51,7 @@ class Rows:
     frame_s: float | None = None
     mni: bool = False
     card: Mapping[str, Any] | None = None
+    ready: Ready | None = None
     voxels: list[dict[str, float]] = field(default_factory=list)  # of each series read so far
 
     def extractor(self) -> learning.Extractor:
@@ -36,7 +63,7 @@ class Rows:
             if not self.series:
                 return self._lesion(cells)
             features, warnings = self._whole_brain(cells, wanted)
-            self.voxels.append({name: features[name] for name in names.VOXEL})
+            self.voxels.append({name: features[name] for name in names.VOXEL if name in features})
             if "lesion" in cells and (wanted is None or any(map(names.is_lesion, wanted))):
                 try:
                     own, notes = self._lesion(cells)
@@ -48,6 +75,11 @@ class Rows:
     def _whole_brain(
         self, cells: Mapping[str, Any], wanted: Sequence[str] | None
     ) -> tuple[dict[str, float], list[str]]:
+        if self.ready:
+            row = self.ready.values[int(cells[READY].name)]
+            if np.isnan(row).all():
+                raise InputError("The row has no features. Compute them with `features`.")
+            return dict(zip(self.ready.names, row.tolist(), strict=True)), []
         from brainoutcome.stroke_outcome import whole_brain
         from brainoutcome.stroke_outcome.scans import read_scan
 

@@ -93,7 +93,7 @@ def demo(out: PathLike | None = None) -> Result:
 
     check_folder(out, f"{names.TASK_NAME} predict")
     with progress.part(0, 0.6):
-        cohort = feature_table(24, 24, frames=(18, 22, 26))
+        cohort = feature_table(24, 24, frames=(16, 18, 20))
     with progress.part(0.6, 0.8):
         trained = train(cohort, method=["logistic", "knn"], folds=3)
     with progress.part(0.8, 0.9):
@@ -108,4 +108,4 @@ def demo(out: PathLike | None = None) -> Result:
 def _new_patient() -> Series:
     from brainoutcome.phantoms.outcome import Patient, outcome_series
 
-    return outcome_series(Patient(severity=0.85, mrs=4, seed=9_999), motion_mm=0.5)
+    return outcome_series(Patient(severity=0.95, mrs=5, seed=9_999), motion_mm=0.5)

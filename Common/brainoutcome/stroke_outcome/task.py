@@ -31,7 +31,7 @@ def review(cohort: Cohort, asked: Sequence[str] = (), voxels: Sequence[Mapping[s
     unused = {
         labels[index]: "the images' model does not use it (see --features)" for index in np.where(~kept & ~voxel)[0]
     }
-    sizes = _voxel_sizes(cohort, voxels)
+    sizes = _voxel_sizes(voxels)
     cautions = [
         f"{names.VOXEL[name]} ranges from {low:g} to {high:g} mm, and texture depends on it. If the classes were "
         "scanned differently, the model may have learned the scanner."
@@ -49,7 +49,6 @@ def review(cohort: Cohort, asked: Sequence[str] = (), voxels: Sequence[Mapping[s
         warnings=warnings,
         cautions=[*cohort.cautions, *cautions],
         details={**cohort.details, "voxel_mm": sizes},
-        feature_settings={**(names.SETTINGS if series.any() else {}), **cohort.feature_settings},
     )
 
 
@@ -82,12 +81,9 @@ def _clinical_columns(cohort: Cohort) -> list[str]:
     return [column.name for name in names.CLINICAL if (column := cohort.patients.table.find(name))]
 
 
-def _voxel_sizes(cohort: Cohort, seen: Sequence[Mapping[str, float]]) -> dict[str, list[float]]:
-    columns = cohort.patients.table.columns
-    found = {
-        name: columns[name].numbers().values if name in columns else [own[name] for own in seen] for name in names.VOXEL
-    }
-    return {name: [float(np.nanmin(own)), float(np.nanmax(own))] for name, own in found.items() if len(own)}
+def _voxel_sizes(seen: Sequence[Mapping[str, float]]) -> dict[str, list[float]]:
+    found = {name: [own[name] for own in seen if own.get(name, 0) > 0] for name in names.VOXEL}
+    return {name: [min(own), max(own)] for name, own in found.items() if own}
 
 
 TASK = learning.Task(
