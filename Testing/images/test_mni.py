@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from brainoutcome.errors import InputError
-from brainoutcome.images import Grid, Image, read_image, resample
+from brainoutcome.images import Grid, Image, read_image, read_series, resample
 from brainoutcome.images.mni import register_to_mni, template
 from brainoutcome.phantoms.head import axial_grid, pose
 
@@ -58,3 +58,9 @@ def test_a_slab_and_a_rod_are_refused():
     rod = np.pad(np.ones((20, 90, 20), np.float32), 15)
     with pytest.raises(InputError, match="could not be registered"):
         register_to_mni(Image(rod, axial_grid(rod.shape, (3, 3, 3))))
+
+
+def test_a_real_scan_of_the_upper_brain_is_refused_and_not_stretched_to_fit(data):
+    series = read_series(next((data / "dicom" / "ge_epi" / "ref").glob("*.nii*")))
+    with pytest.raises(InputError, match="of the brain in view"):
+        register_to_mni(Image(series.array.mean(axis=0), series.grid))

@@ -23,6 +23,8 @@ WORKING_MM = 3
 GOOD_DICE, LEAST_DICE = 0.88, 0.8
 SCALE_RANGE = (0.8, 1.55)  # from a patient to the template, which is larger than most heads
 MIN_BRAIN_ML = 600
+# A slab can be stretched to fit the template with a fine overlap, so its height must be seen, and be a head's.
+LEAST_COVERAGE, MAX_STRETCH = 0.85, 1.35
 _PITCHES_DEG = (0, -25, 25)  # Slices are tilted by custom, and so are heads in the coil.
 _CENTRE_MM = np.array([0.0, -22.0, 10.0])
 _RADIUS_MM = 60.0
@@ -45,6 +47,7 @@ class ToMni:
     matrix: np.ndarray
     dice: float
     metric: str  # "tissue", or "outline" where that failed
+    coverage: float = 1.0  # the share of the template's brain within the scan's field of view
 
     def points(self, points_mm: np.ndarray) -> np.ndarray:
         return points_mm @ self.matrix[:3, :3].T + self.matrix[:3, 3]
@@ -55,7 +58,9 @@ class ToMni:
 
     @property
     def plausible(self) -> bool:
-        return self.dice >= LEAST_DICE and SCALE_RANGE[0] <= self.scales.min() <= self.scales.max() <= SCALE_RANGE[1]
+        low, high = self.scales.min(), self.scales.max()
+        sized = SCALE_RANGE[0] <= low and high <= min(SCALE_RANGE[1], MAX_STRETCH * low)
+        return bool(sized and self.dice >= LEAST_DICE and self.coverage >= LEAST_COVERAGE)
 
     def template_brain(self, grid: Grid) -> Mask:
         """The template's brain on a grid of the patient's."""
@@ -115,9 +120,9 @@ def register_to_mni(image: Image, brain: Mask | None = None, lesion: Mask | None
         found = other if other.plausible and (not found.plausible or other.dice > found.dice + 0.03) else found
     if not found.plausible:
         raise InputError(
-            f"{image.name}: could not be registered to the MNI template (overlap {found.dice:.2f}, scaled by "
-            f"{found.scales.min():.2f} to {found.scales.max():.2f}). Check that it shows a whole adult brain, and "
-            "its orientation and voxel size."
+            f"{image.name}: could not be registered to the MNI template (overlap {found.dice:.2f}, "
+            f"{found.coverage:.0%} of the brain in view, scaled by {found.scales.min():.2f} to "
+            f"{found.scales.max():.2f}). Check that it shows a whole adult brain, and its orientation and voxel size."
         )
     return found
 
@@ -185,4 +190,6 @@ def _refine(image: Image, matrix: np.ndarray, sigma_mm: float, tissues: bool, st
 def _judged(to_patient: np.ndarray, outline: Image, metric: str) -> ToMni:
     matrix = np.linalg.inv(to_patient)
     own, standard = outline.array > 0.5, ToMni(matrix, 0, metric).template_brain(outline.grid).array
-    return ToMni(matrix, float(2 * (own & standard).sum() / (own.sum() + standard.sum())), metric)
+    whole_ml = np.count_nonzero(template().brain > 0.5) * template().grid.voxel_ml * abs(np.linalg.det(to_patient))
+    coverage = min(standard.sum() * outline.grid.voxel_ml / whole_ml, 1.0)
+    return ToMni(matrix, float(2 * (own & standard).sum() / (own.sum() + standard.sum())), metric, float(coverage))
