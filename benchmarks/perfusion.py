@@ -1,7 +1,7 @@
 """Motion correction, oSVD and the extended Tofts fit beside their peers, in CPU time; then `dsc` at two sizes.
 
-    python3.12 -m venv /tmp/peers && /tmp/peers/bin/pip install osipy itk-elastix
-    python benchmarks/perfusion.py --peers /tmp/peers/bin/python
+    python3.12 -m venv ../peers && ../peers/bin/pip install osipy itk-elastix
+    python benchmarks/perfusion.py --peers ../peers/bin/python
 
 Peers and our kernels run on one thread. The whole command runs on every core, and is timed by the clock.
 """

@@ -1,7 +1,7 @@
 """From a raw 128 x 128 x 19 x 50 series on disk to all features, and to a prediction, beside the plain recipe.
 
-    python3.12 -m venv /tmp/peers && /tmp/peers/bin/pip install itk-elastix
-    python benchmarks/stroke_outcome_speed.py --peers /tmp/peers/bin/python
+    python3.12 -m venv ../peers && ../peers/bin/pip install itk-elastix
+    python benchmarks/stroke_outcome_speed.py --peers ../peers/bin/python
 
 Ours is warm, and includes reading the series and writing the folder. The plain recipe is itk-elastix on 49 frames and
 pyradiomics on 51 volumes, scaled from one of each; the ratios are of CPU time. The model keeps features drawn at
