@@ -37,6 +37,16 @@ def box(layoutClass: Any, *widgets: Any) -> Any:
     return widget
 
 
+def askWhereToSave(parent: Any, title: str, name: str, kind: str) -> str:
+    """The chosen path, or "". One typed without a suffix gets that of `name`, which not every system's dialog adds."""
+    suffix = Path(name).suffix
+    dialog = qt.QFileDialog(parent, title, name, f"{kind} (*{suffix})")
+    dialog.acceptMode, dialog.defaultSuffix = qt.QFileDialog.AcceptSave, suffix
+    path = dialog.selectedFiles()[0] if dialog.exec_() else ""
+    dialog.deleteLater()
+    return path
+
+
 class Message:
     """Plain text beside an icon, hidden while there is none."""
 
@@ -89,8 +99,8 @@ class RunBar:
         self._running.visible = True
         self._onProgress(None, "Starting")
         self.job.onProgress = self._onProgress
-        self._onChange()
         self.job.then(lambda job: self._onEnd(job, onDone))
+        self._onChange()
 
     def cancel(self) -> None:
         if self.job:
@@ -151,7 +161,7 @@ class ResultView:
             self.status.show("No web browser could be started. Save the report instead.")
 
     def _save(self) -> None:
-        if path := qt.QFileDialog.getSaveFileName(self.widget, "Save report", "report.html", "Web page (*.html)"):
+        if path := askWhereToSave(self.widget, "Save report", "report.html", "Web page"):
             self._write(Path(path))
 
     def _write(self, path: Path) -> bool:
