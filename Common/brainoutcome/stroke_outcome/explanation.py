@@ -47,8 +47,10 @@ def _effects(model: Model, row: np.ndarray, key: Callable[[str], Hashable]) -> d
 def blocks(values: Mapping[str, Any]) -> Sequence[Block]:
     found: list[Block] = []
     if groups := values.get("group_drivers"):
-        rows = [[own["name"], str(own["features"]), f"{100 * own['effect']:+.1f}"] for own in groups[:15]]
-        found.append(Table("By group", rows, ["", "Features", "Percentage points"], _CAPTION, half=True))
+        titles = [{"age": "Age", "nihss": "NIHSS"}.get(own["name"], own["name"]) for own in groups[:15]]
+        pairs = zip(titles, groups, strict=False)
+        rows = [[title, str(own["features"]), f"{100 * own['effect']:+.1f}"] for title, own in pairs]
+        found.append(Table("What drove it, by group", rows, ["", "Features", "Percentage points"], _CAPTION, half=True))
     if frames := values.get("frame_drivers"):
         rows = [
             [str(own["frame"]), f"{own['after_arrival_s']:+.1f} s", str(own["features"]), f"{100 * own['effect']:+.1f}"]
