@@ -29,7 +29,7 @@ from BrainOutcomeLib.scene.voxels import Node
 from BrainOutcomeLib.stroke_outcome import display, features
 from BrainOutcomeLib.stroke_outcome.figures import PatientView, SeriesTools
 from BrainOutcomeLib.stroke_outcome.med3d import Med3dBox
-from BrainOutcomeLib.stroke_outcome.models import STARTER, ClinicalForm, StarterBox, imagesOf
+from BrainOutcomeLib.stroke_outcome.models import STARTER, ClinicalForm, StarterBox, align, imagesOf
 from BrainOutcomeLib.widgets import NOTICE
 
 PREDICT, FEATURES, SAMPLE = (f"stroke_outcome.{verb}" for verb in ("predict", "features", "sample_data"))
@@ -149,7 +149,8 @@ class StrokeOutcomeParameters:
 
 
 class StrokeOutcomeWidget(LearningPanel):
-    logicClass, parametersClass = StrokeOutcomeLogic, StrokeOutcomeParameters
+    logicClass = StrokeOutcomeLogic
+    parametersClass: ClassVar[Any] = StrokeOutcomeParameters
     modelBoxClass, resultViewClass = StarterBox, PatientView
     function, outputs, sample = PREDICT, display.OUTPUTS, (SAMPLE, display.SAMPLE)
     modelHint = "No DSC model ships: train one under Cohort. Without one, Apply gives the MinIP and the brain mask."
@@ -168,6 +169,8 @@ class StrokeOutcomeWidget(LearningPanel):
         self.tools, self.med3d = SeriesTools(self.editBrain, self.allFeatures), Med3dBox(self.logic, self.refresh)
         for widget in (self.inputForm.widget, self.wantedLabel):
             self.ui.patient.layout().addWidget(widget)
+        for label in (self.ui.dscLabel, self.ui.frameLabel, self.ui.dwiLabel, self.ui.lesionLabel):
+            align(label)
         self.resultView.widget.layout().addWidget(self.tools.widget)
         self.layout.insertWidget(self.layout.indexOf(self.packagesBox.widget), self.med3d.widget)
         self.cohortBox.options = self.med3d.options
@@ -225,8 +228,9 @@ class StrokeOutcomeWidget(LearningPanel):
             return "Choose the DWI on which the lesion is drawn."
         if "lesion" in images and self.lesion.value is None:
             return "Choose the lesion, draw it, or have TissueFate outline it."
-        missing = ", ".join(name.replace("nihss", "NIHSS") for name in self.inputForm.missing()[:6])
-        return missing and f"Fill in {missing}. Type {NOT_KNOWN} for a number that is not known."
+        missing = [name.replace("nihss", "NIHSS") for name in self.inputForm.missing()]
+        names = " and ".join(missing) if len(missing) <= 2 else f"{len(missing)} fields"
+        return f"Fill in {names}. Type {NOT_KNOWN} for a number that is not known." if missing else ""
 
     def draw(self) -> None:
         """Open Segment Editor on the chosen lesion, or on a new one."""
@@ -256,7 +260,7 @@ class StrokeOutcomeWidget(LearningPanel):
         self.parameters.dwi, self.parameters.dsc = sample.nodes["dwi"], sample.nodes["dsc"]
         self.parameters.mni = False
         self.lesion.choose(lesion := Segment(sample.nodes["segmentation"], "lesion"))
-        self.inputForm.fill({name: sample.values[name] for name in ("age", "nihss")})
+        self.inputForm.fill("lesion", {name: sample.values[name] for name in ("age", "nihss")})
         display.showScan(sample.nodes["dsc" if "dsc" in imagesOf(self.modelBox.card) else "dwi"])
         slicer.modules.markups.logic().JumpSlicesToLocation(*lesion.node.GetSegmentCenterRAS(lesion.id), False)
 
@@ -266,7 +270,7 @@ class StrokeOutcomeWidget(LearningPanel):
         with slicer.util.NodeModify(self.parameters.parameterNode):
             self.parameters.mni = False
             self.lesion.choose(given.get("lesion") or display.tissueFateLesion(dwi))
-            self.inputForm.fill(given.get("values", {}))
+            self.inputForm.fill("lesion", given.get("values", {}))
         if dwi and not earlier and self.parent.isEntered and "lesion" in imagesOf(self.modelBox.card):
             display.showScan(dwi)
 
@@ -302,18 +306,19 @@ class StrokeOutcomeWidget(LearningPanel):
         """Another series, or another mask in MNI space, may be another patient: nothing typed for the last stays."""
         chosen, images = self.parameters, imagesOf(self.modelBox.card)
         series, mask = chosen.dsc, chosen.parameterNode.GetNodeReference("lesion")
-        newSeries, newMask = series is not self._series, mask is not self._mask
+        newSeries, newMask = series is not self._series, self._mask not in (None, mask)
         self._series, self._mask = series, mask
         if newSeries:
             results = (r for r in reversed(Result.all(slicer.mrmlScene)) if r.function == PREDICT)
             options = next((r.options for r in results if series and r.inputs.get("dsc") is series), {})
             chosen.frame_s = options.get("frame_s", 0)
+            self.inputForm.fill("dsc", options.get("values", {}))
             if "dsc" in images:
-                self.inputForm.fill(options.get("values", {}))
+                self.inputForm.fill(images[-1], options.get("values", {}))
                 if series and self.parent.isEntered:
                     display.showScan(series)
         if newMask and chosen.mni:
-            self.inputForm.clear()
+            self.inputForm.fill("lesion", {})
         super()._onParameters()
 
     def _guess(self) -> None:

@@ -12,6 +12,7 @@ from cohorts import choose, click, fill, fresh, phantom_cohort, pick, report_tex
 from driving import answer, leftovers, panel, pause, raises, reopen, scratch, screenshot, until
 
 from BrainOutcomeLib.errors import InputError
+from BrainOutcomeLib.scene.results import Result
 from BrainOutcomeLib.scene.segments import Segment
 from BrainOutcomeLib.scene.tables import rowsOf
 from BrainOutcomeLib.stroke_outcome.features import saveRow
@@ -66,7 +67,7 @@ def test_a_drawn_lesion_with_age_and_nihss_gets_the_starter_models_answer():
     drawn = slicer.util.arrayFromVolume(truth) > 0
     paint(widget.lesion.value, dwi, drawn)
     panel("StrokeOutcome")
-    assert not widget.applyButton.enabled and "age, NIHSS" in widget.wantedLabel.text
+    assert not widget.applyButton.enabled and "age and NIHSS" in widget.wantedLabel.text
     screenshot("stroke-outcome-empty")
     fill(widget, {"age": 71, "nihss": 50})
     click(widget, widget.applyButton)
@@ -114,8 +115,25 @@ def test_tissue_fates_lesion_is_offered_for_its_own_scan_only():
     assert "nihss is missing" in widget.resultView.warnings.label.text
     click(widget, widget.sampleButton)
     assert widget.lesion.value.node is not outlined.nodes["segmentation"] and widget.applyButton.enabled
+    assert not outlined.nodes["segmentation"].GetDisplayVisibility()
+
+
+def test_masks_in_mni_space_need_no_dwi_and_each_has_its_own_age():
+    widget = opened(STARTER)
+    click(widget, widget.sampleButton)
     apply(widget)
     screenshot("stroke-outcome")
+    place, cube = np.diag([2.0, 2, 2, 1]), np.pad(np.ones((10, 10, 10), np.uint8), 2)
+    place[:3, 3] = 20, -30, 0
+    masks = [slicer.util.addVolumeFromArray(cube, place, name, "vtkMRMLLabelMapVolumeNode") for name in "AB"]
+    widget.ui.mniInput.checked = True
+    for mask in masks:
+        widget.lesion.choose(mask)
+        assert not widget.inputForm.values()
+        fill(widget, {"age": 55, "nihss": 4})
+        values = apply(widget).values
+        assert np.isclose(values["lesion_ml"], 8) and values["side"] == "right" and values["registration"] is None
+    screenshot("stroke-outcome-mni")
 
 
 def test_a_series_gives_its_minip_a_brain_to_correct_its_features_and_a_prediction():
@@ -141,15 +159,6 @@ def test_a_series_gives_its_minip_a_brain_to_correct_its_features_and_a_predicti
     assert np.isclose(*numbers, rtol=1e-3, atol=1e-6, equal_nan=True).mean() > 0.999
     screenshot("stroke-outcome-minip")
 
-    widget.tools.editButton.click()
-    assert slicer.util.selectedModule() == "SegmentEditor"
-    screenshot("stroke-outcome-editing")
-    inside[np.nonzero(inside)[0].max()] = False
-    paint(brain, minip, inside)
-    until(lambda: result.values["corrected"] and not result.staleness())
-    panel("StrokeOutcome")
-    assert not slicer.util.arrayFromVolume(minip)[~inside].any() and not widget.tools.saveButton.enabled
-
     few = {"patients": 20, "scans": 20, "frames": [16, 18, 20]}
     columns = logic.startCall("stroke_outcome.sample.feature_table", few).wait()
     with (cohort := scratch() / "cohort.csv").open("w", newline="") as file:
@@ -164,19 +173,61 @@ def test_a_series_gives_its_minip_a_brain_to_correct_its_features_and_a_predicti
     widget.tabs.currentIndex = 0
     assert not widget.inputForm.fields and apply(widget) == result
     values = result.values
-    assert values["probability"] > 0.5 and np.isclose(values["brain_ml"], millilitres(inside, minip))
+    by_files = {"model": widget.modelBox.path, "dsc": str(folder / "dsc.nii.gz")}
+    expected = logic.startCall("stroke_outcome.predict", by_files).wait()
+    screenshot("stroke-outcome-series")
+    assert np.isclose(values["probability"], expected["probability"], atol=1e-3)
     assert values["frame_drivers"] and "By frame" in report_text() and "phantoms" in report_text()
     assert len(rowsOf(result.nodes["drivers"])) == len(values["drivers"]) + 1
-    screenshot("stroke-outcome-series")
+
+    widget.tools.editButton.click()
+    assert slicer.util.selectedModule() == "SegmentEditor"
+    screenshot("stroke-outcome-editing")
+    inside[np.nonzero(inside)[0].max()] = False
+    paint(brain, minip, inside)
+    until(lambda: result.values["corrected"] and not result.staleness())
+    panel("StrokeOutcome")
+    assert not slicer.util.arrayFromVolume(minip)[~inside].any() and not widget.tools.saveButton.enabled
+    assert np.isclose(result.values["brain_ml"], millilitres(inside, minip))
+    assert result.values["probability"] != values["probability"] and "By frame" in report_text()
+    reopen()
+    assert "Brain" in widget.resultView.status.label.text and widget.resultView.result
+    (features,) = (own for own in Result.all(slicer.mrmlScene) if own.function == "stroke_outcome.features")
+    changed = [pair for pair in zip(rowsOf(features.nodes["feature_list"]), rows, strict=True) if pair[0] != pair[1]]
+    assert not changed, changed[:3]
     widget.modelBox.choose("")
     assert not {"drivers", "predictions"} & apply(widget).nodes.keys()
 
 
 def test_a_cohorts_wide_features_stay_a_file():
     widget = opened(OWN)
-    result = widget.logic.features(files_of(widget) / "cohort.csv", encoder="none")
+    widget.tabs.currentIndex, box = 1, widget.cohortBox
+    choose(widget, box.file, files_of(widget) / "cohort.csv")
+    click(widget, box.buttons["features"])
+    result = box.resultView.result
+    assert str(widget.logic.fileOf(result)) in box.resultView.status.label.text
+    assert "two radiomics groups" in box.resultView.warnings.label.text
+    screenshot("stroke-outcome-cohort-features")
     header, *rows = rows_of(widget.logic.fileOf(result))
     assert len(rows) == 2 and len(header) > 86_088 and "features" not in result.nodes
+    choose(widget, box.file, widget.logic.fileOf(result))
+    assert box.overview["column_count"] == len(header) and box.buttons["validate"].enabled
+    alone = widget.logic.features(dsc=widget.logic.loadSeries(files_of(widget) / "dsc.nii.gz"), encoder="none")
+    assert {"minip", "segmentation", "feature_list"} <= alone.nodes.keys()
+
+
+def test_the_starter_model_is_tested_on_a_cohort_and_says_what_it_predicts():
+    widget = opened(STARTER)
+    folder, box = files_of(widget), widget.cohortBox
+    patients = [(40, 1, 0), (50, 3, 1), (80, 18, 4), (85, 22, 5)]
+    lines = (f"P{age},lesion.nii.gz,dwi.nii.gz,{age},{nihss},{mrs}" for age, nihss, mrs in patients)
+    (folder / "lesions.csv").write_text("\n".join(["patient,lesion,dwi,age,nihss,outcome", *lines]))
+    widget.tabs.currentIndex = 1
+    choose(widget, box.file, folder / "lesions.csv")
+    click(widget, box.buttons["evaluate"])
+    assert box.resultView.result, box.runBar.error.label.text
+    assert box.resultView.result.values["auc"] == 1 and "at discharge" in box.resultView.banner.widget.text
+    screenshot("stroke-outcome-evaluation")
 
 
 def test_med3ds_weights_are_downloaded_only_on_request():

@@ -22,11 +22,11 @@ def readCsv(path: Path) -> list[list[str]]:
         return list(csv.reader(file))
 
 
-def fillTable(node: Node, rows: Sequence[Sequence[str]]) -> None:
+def fillTable(node: Node, rows: Sequence[Sequence[str]], asText: bool = False) -> None:
     """`rows` start with the header. A column becomes numeric, for plots, only where no cell would read differently."""
     table = vtk.vtkTable()
     for name, *cells in zip(*rows, strict=True):
-        numeric = any(cells) and all(map(_isFloat, filter(None, cells)))
+        numeric = not asText and any(cells) and all(map(_isFloat, filter(None, cells)))
         column = vtk.vtkDoubleArray() if numeric else vtk.vtkStringArray()
         column.SetName(name)
         for cell in cells:

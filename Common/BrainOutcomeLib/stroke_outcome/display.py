@@ -17,7 +17,7 @@ LAYOUT_ID = 7360
 LESION = {"title": "Lesion", "colour": "#ffd52e"}
 OUTPUTS = Outputs(
     "Stroke outcome",
-    {"minip": Map("MinIP", window=(0, 120), isInput=False)},
+    {"minip": Map("MinIP", window=(10, 160), isInput=False)},
     {"predictions": "StrokeOutcome predictions"},
     correctable=("brain",),
 )
@@ -52,9 +52,9 @@ def dropCopies(result: Result) -> None:
 
 
 def dress(result: Result) -> None:
-    """A tint would falsify the MinIP."""
-    if (node := result.nodes.get("segmentation")) and node.GetSegmentation().GetSegment("brain"):
-        node.GetDisplayNode().SetSegmentVisibility2DFill("brain", False)
+    """A tint would falsify the MinIP, and hide the scan under a lesion."""
+    if node := result.nodes.get("segmentation"):
+        node.GetDisplayNode().SetVisibility2DFill(False)
         node.GetDisplayNode().SetSliceIntersectionThickness(2)
 
 
@@ -63,6 +63,7 @@ def newLesion(scan: Node) -> Segment:
     scene = scan.GetScene()
     node = scene.AddNewNodeByClass("vtkMRMLSegmentationNode", scene.GenerateUniqueName(f"{scan.GetName()} drawing"))
     node.CreateDefaultDisplayNodes()
+    node.GetDisplayNode().SetOpacity2DFill(0.2)
     node.SetAndObserveTransformNodeID(scan.GetTransformNodeID())
     node.SetReferenceImageGeometryParameterFromVolumeNode(scan)
     hierarchy.place(node, hierarchy.parentOf(scan))

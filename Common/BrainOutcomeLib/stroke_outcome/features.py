@@ -22,11 +22,12 @@ def collect(result: Result, path: Path) -> None:
             if len(header) > MAX_COLUMNS:
                 return
             name, cells = "features", [header, *rows]
-    tables.fillTable(result.ensureNode(name, "vtkMRMLTableNode", _TITLE), cells)
+    # As text, because a saved scene rounds numbers, and these may go on to train a model.
+    tables.fillTable(result.ensureNode(name, "vtkMRMLTableNode", _TITLE), cells, asText=True)
 
 
 def saveRow(result: Result, path: Path) -> None:
     """One patient's features as the command line writes them."""
     names, values = zip(*tables.rowsOf(result.nodes["feature_list"])[1:], strict=True)
     with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([names, ["" if cell == "nan" else cell for cell in values]])
+        csv.writer(file).writerows([names, values])

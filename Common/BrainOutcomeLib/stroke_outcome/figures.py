@@ -42,7 +42,7 @@ class SeriesTools:
     def show(self, features: Result | None, ready: bool) -> None:
         table = features.nodes.get("feature_list") if features and not features.staleness() else None
         self.features = features if table else None
-        self.featuresButton.enabled, self.saveButton.enabled = ready, table is not None
+        self.featuresButton.enabled, self.saveButton.enabled = ready and table is None, table is not None
         if features and table:
             count = dict(features.values["summary"])["Features"]
             remarks = [own for own in features.values["warnings"] if own.startswith("Med3D")]

@@ -33,6 +33,11 @@ def imagesOf(card: Card | None) -> list[str]:
     return [image for image, pattern in _OF_IMAGES.items() if any(map(pattern.fullmatch, names))] if names else ["dsc"]
 
 
+def align(label: Any) -> None:
+    """The patient's rows are in several forms, whose fields should line up."""
+    label.minimumWidth = label.fontMetrics().width(_LABELS["age"]) + 6
+
+
 @cache
 def _starterCard() -> Card:
     """Read here, so that the form can be filled in before any package is installed."""
@@ -71,14 +76,21 @@ class StarterBox(ModelBox):
 
 
 class ClinicalForm(InputForm):
-    """The inputs that no image gives."""
+    """The inputs that no image gives. The series and the lesion may be two patients', so each has its own values."""
+
+    def __init__(self, logic: LearningLogic) -> None:
+        super().__init__(logic)
+        self._states = {image: Stored(logic, f"patient.{image}") for image in _OF_IMAGES}
 
     def refresh(self, card: Card | None) -> None:
+        self._state = self._states["lesion" if "lesion" in imagesOf(card) else "dsc"]
         inputs, patterns = card["inputs"] if card else [], _OF_IMAGES.values()
         super().refresh({"inputs": [own for own in inputs if not any(p.fullmatch(own["name"]) for p in patterns)]})
         for name, field in self.fields.items():
             if name in _LABELS and isinstance(field, qt.QLineEdit):
-                self.widget.layout().labelForField(field).text = _LABELS[name]
+                label = self.widget.layout().labelForField(field)
+                label.text = _LABELS[name]
+                align(label)
 
-    def fill(self, values: Mapping[str, Any]) -> None:
-        self._state.replace({name: str(value) for name, value in values.items()})
+    def fill(self, image: str, values: Mapping[str, Any]) -> None:
+        self._states[image].replace({name: str(value) for name, value in values.items()})
