@@ -190,6 +190,7 @@ class StrokeOutcomeWidget(LearningPanel):
     def exit(self) -> None:
         super().exit()
         display.leave()
+        self._showDrawing(self._drawing[0], True)  # It may be TissueFate's.
 
     def cleanup(self) -> None:
         super().cleanup()
@@ -247,6 +248,7 @@ class StrokeOutcomeWidget(LearningPanel):
             # The MinIP is blank outside the mask, so what the mask has missed shows only on the series.
             series = self.result.inputs["dsc"]
             views.edit(brain, series)
+            self._showDrawing(self._drawing[0], "lesion" in self.result.inputs)
             planes = [views.View(series, orientation=plane) for plane in ("Axial", "Coronal", "Sagittal")]
             views.show([*planes, views.View(self.result.nodes.get("minip"))])
 
@@ -279,7 +281,7 @@ class StrokeOutcomeWidget(LearningPanel):
         ui.seriesRows.visible, ui.lesionRows.visible = "dsc" in images, "lesion" in images
         ui.dwiInput.enabled = not chosen.mni
         ui.drawButton.text = "Draw" if lesion is None else "Edit"
-        ui.drawButton.enabled = chosen.dwi is not None and (lesion is None or isinstance(lesion, Segment))
+        ui.drawButton.enabled = bool(chosen.dwi and not chosen.mni) and (lesion is None or isinstance(lesion, Segment))
         self.wantedLabel.text, self.wantedLabel.visible = self.wanted(), bool(self.wanted())
         self.med3d.refresh(self.parent.isEntered and ("dsc" in images or self.tabs.currentIndex == 1))
         self.tools.widget.visible = (brain := self._brain(result)) is not None

@@ -126,6 +126,9 @@ def test_masks_in_mni_space_need_no_dwi_and_each_has_its_own_age():
     place, cube = np.diag([2.0, 2, 2, 1]), np.pad(np.ones((10, 10, 10), np.uint8), 2)
     place[:3, 3] = 20, -30, 0
     masks = [slicer.util.addVolumeFromArray(cube, place, name, "vtkMRMLLabelMapVolumeNode") for name in "AB"]
+    drawing = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode")
+    slicer.modules.segmentations.logic().ImportLabelmapToSegmentationNode(masks[0], drawing)
+    masks.append(Segment(drawing, drawing.GetSegmentation().GetNthSegmentID(0)))
     widget.ui.mniInput.checked = True
     for mask in masks:
         widget.lesion.choose(mask)
@@ -163,6 +166,7 @@ def test_a_series_gives_its_minip_a_brain_to_correct_its_features_and_a_predicti
     columns = logic.startCall("stroke_outcome.sample.feature_table", few).wait()
     with (cohort := scratch() / "cohort.csv").open("w", newline="") as file:
         csv.writer(file).writerows([list(columns), *zip(*columns.values(), strict=True)])
+    assert logic.validate(cohort, method="logistic", folds=3).values["patients"] == 20
     widget.tabs.currentIndex, box = 1, widget.cohortBox
     choose(widget, box.file, cohort)
     tick(box.methods, "Logistic regression")

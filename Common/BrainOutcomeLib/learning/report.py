@@ -51,14 +51,22 @@ class ReportView:
         layouts = manager.layoutLogic().GetLayoutNode()
         layouts.AddLayoutDescription(LAYOUT_ID, f'<layout type="horizontal"><item><{_TAG}/></item></layout>')
         self.close()
+        slicer.mrmlScene.AddObserver(slicer.mrmlScene.EndImportEvent, lambda *_: qt.QTimer.singleShot(0, self._yield))
+
+    def _yield(self) -> None:
+        """A scene that was saved in this layout must not hide the images from a panel that has no report."""
+        if not self._isOpen and self._manager.layout == LAYOUT_ID:
+            self.close()
 
     def open(self) -> None:
+        self._isOpen = True
         if self._manager.layout != LAYOUT_ID:
             self._before = self._manager.layout
             self._manager.setLayout(LAYOUT_ID)
 
     def close(self) -> None:
         """Give the views back. Nothing stays on show that no panel keeps current."""
+        self._isOpen = False
         self.show(None, "Open the BrainOutcome module to see its result here.")
         if self._manager.layout == LAYOUT_ID:
             self._manager.setLayout(self._before or slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView)
@@ -68,13 +76,15 @@ class ReportView:
         if (result, otherwise) == self._shown:
             return
         self._shown = result, otherwise
+        self._page = ""
         if result:
             self._page = figures.banner(figures.resultDoubts(result.values))
             if "auc" not in result.values and (table := tableOf(result)):
                 self._page += figures.tableText("Each row", rowsOf(table))
             self._page += figures.reportText(result.report())
-        else:
-            self._page = f'<p class="small" align="center">{"<br>" * 12}{escape(otherwise)}</p>'
+        if not self._page:
+            text = "The whole result is in the panel." if result else otherwise
+            self._page = f'<p class="small" align="center">{"<br>" * 12}{escape(text)}</p>'
         self.browser.verticalScrollBar().value = 0
         self._draw()
 

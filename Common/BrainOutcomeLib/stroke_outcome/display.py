@@ -92,6 +92,8 @@ def show(result: Result) -> None:
         scan = lesion
     if scan is None:
         slicer.app.layoutManager().setLayout(LAYOUT_ID)
+        # The scan on show is not in MNI space, and may be another patient's.
+        slicer.util.setSliceViewerLayers(background=None, foreground=None, label=None)
         if centreMm:
             slicer.modules.markups.logic().JumpSlicesToLocation(*centreMm, True)
         return
