@@ -166,7 +166,8 @@ class Panel(ScriptedLoadableModuleWidget, VTKObservationMixin):
         # A saved scene keeps its choices, empty ones included, and its views.
         self._seen = {node.GetID() for name in self.guesses for node in self._candidates(name) if self._lead}
         arguments = self.arguments()
-        self.result = None if arguments is None else self.logic.find(self.function, arguments)
+        saved = None if arguments is None else self.logic.find(self.function, arguments)
+        self.result = None if saved and views.hasRival(saved) else saved  # `refresh` then shows it alone
         self.addObserver(self.parameters.parameterNode, vtk.vtkCommand.ModifiedEvent, self._onParameters)
         self._guessSoon.start()
         self.refresh()

@@ -158,9 +158,23 @@ def showOnly(shown: Result | None, function: str) -> None:
                 composite.SetForegroundVolumeID(None)
 
 
+def hasRival(shown: Result) -> bool:
+    """Whether the segments of another result of its function are on show, as when two saved scenes are loaded."""
+    others = (own for own in Result.all(slicer.mrmlScene) if own.function == shown.function and own != shown)
+    return any(node.GetDisplayVisibility() for own in others if (node := own.nodes.get("segmentation")))
+
+
 def edit(segment: Segment, source: Node, table: Node | None = None) -> None:
     """Open Segment Editor on the segment, with `source` as the image that its effects read and `table` in sight."""
+    # When it is first built, Segment Editor puts the source volume that a saved scene names into every view.
+    composites = nodesOf(slicer.mrmlScene, "vtkMRMLSliceCompositeNode")
+    layers = [(own.GetBackgroundVolumeID(), own.GetForegroundVolumeID(), own.GetLabelVolumeID()) for own in composites]
     editor = slicer.util.getModuleWidget("SegmentEditor").editor
+    for composite, (background, foreground, label) in zip(composites, layers, strict=True):
+        composite.SetBackgroundVolumeID(background)
+        composite.SetForegroundVolumeID(foreground)
+        composite.SetLabelVolumeID(label)
+    _renewLegends()
     # Choosing a source volume would otherwise put it into every view.
     automatic, editor.autoShowSourceVolumeNode = editor.autoShowSourceVolumeNode, False
     slicer.util.selectModule("SegmentEditor")

@@ -1,7 +1,8 @@
 """Tests that run inside the real Slicer, which `SLICER` names.
 
 Each `test_*` function of a `window_*.py` file runs in one Slicer with its main window, and each of a `headless_*.py`
-file in one without. They take no fixtures and start on an empty scene; `driving.py` has their helpers.
+file in one without. `fresh_*.py` gets a window of its own, in which no other test has opened a panel. They take no
+fixtures and start on an empty scene; `driving.py` has their helpers.
 """
 
 import ast
@@ -19,7 +20,7 @@ import pytest
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
-MODES = {"window": [], "headless": ["--no-main-window"]}
+MODES = {"window": [], "fresh": [], "headless": ["--no-main-window"]}
 LIMIT_S = 900
 
 

@@ -7,7 +7,7 @@ import qt
 from BrainOutcomeLib.learning import figures
 from BrainOutcomeLib.scene.records import saveTable, tableOf
 from BrainOutcomeLib.scene.results import Result
-from BrainOutcomeLib.widgets import ResultView, button
+from BrainOutcomeLib.widgets import ResultView, askWhereToSave, button
 
 
 class Banner:
@@ -58,7 +58,7 @@ class LearnedView(ResultView):
 
     def _saveTable(self) -> None:
         result = self.result
-        if result and (path := qt.QFileDialog.getSaveFileName(self.widget, "Save table", "table.csv", "CSV (*.csv)")):
+        if result and (path := askWhereToSave(self.widget, "Save table", "table.csv", "CSV")):
             try:
                 saveTable(tableOf(result), Path(path))
             except OSError as error:
