@@ -61,7 +61,7 @@ def test_age_severity_and_size_each_raise_the_risk():
         ({"mni": False}, "either --dwi"),
         ({"lesion": None}, "needs --lesion"),
         ({"age": None}, "needs --age"),
-        ({"nihss": 50}, "nihss"),
+        ({"nihss": 50}, "the patient: nihss '50' is outside 0 to 42. Correct it, or give NA"),
         ({"lesion": ball((80, 70, 90), 15)}, "outside the brain"),
         ({"lesion": replace(ball((0, 0, 0), 9), grid=MNI.moved(pose((9, 0, 0))))}, "not in MNI space"),
         ({"lesion": ball((500, 0, 0), 1)}, "empty"),
@@ -104,3 +104,46 @@ def test_a_cohort_trains_the_same_recipe_and_learns_a_planted_place(tmp_path):
         many["probability"][0] == pytest.approx(one.values["probability"]) and "discharge" in many["model_caution"][0]
     )
     assert stroke_outcome.evaluate(tmp_path / "cohort.csv", model="starter").values["patients"] == 40
+
+
+def upright(shape, spacing_mm):
+    affine = np.diag([*spacing_mm, 1.0])
+    affine[:3, 3] = -np.multiply(shape, spacing_mm) / 2
+    grid = Grid(shape, affine)
+    return Mask(np.linalg.norm(grid.to_mm(np.moveaxis(np.indices(shape), 0, -1)) - (30, -10, 20), axis=-1) < 15, grid)
+
+
+def test_an_upright_scanner_grid_does_not_pass_for_mni_space():
+    with pytest.raises(InputError, match="thick slices"):
+        starter(lesion=upright((128, 128, 24), (1.8, 1.8, 6)), mni=True)
+    assert "square field" in starter(lesion=upright((112, 112, 72), (2, 2, 2)), mni=True).values["warnings"][-1]
+    for shape, spacing_mm in [((91, 109, 36), (2, 2, 5)), ((64, 64, 64), (4, 4, 4))]:
+        assert len(starter(lesion=upright(shape, spacing_mm), mni=True).values["warnings"]) == 1
+
+
+def test_a_mask_from_another_scan_is_flagged_and_its_own_on_another_grid_is_not(data):
+    folder = data / "isles22"
+    dwi, own = folder / "case0003/dwi.nii.gz", read_mask(folder / "case0003/msk.nii.gz")
+    assert "is not bright" in starter(dwi=dwi, lesion=folder / "case0001/msk.nii.gz").values["warnings"][-1]
+    shifted = resample_mask(own, own.grid.moved(pose((3, 0, 0), (1, 1, 1))))
+    assert len(starter(dwi=dwi, lesion=shifted).values["warnings"]) == 1
+
+
+def test_a_cohort_with_mni_never_registers_an_mni_mask_as_if_drawn_on_its_dwi(data, tmp_path):
+    folder, lesion = data / "isles22/case0003", tmp_path / "lesion.nii.gz"
+    ball((30, -10, 20), 12).save(lesion)
+    cohort = {
+        "patient": ["both", "native", "mni"],
+        "lesion": [str(lesion), str(folder / "msk.nii.gz"), str(lesion)],
+        "dwi": [str(folder / "dwi.nii.gz")] * 2 + [""],
+        "age": [70] * 3,
+        "nihss": [8] * 3,
+    }
+    result = stroke_outcome.predict(model="starter", cohort=cohort, mni=True, jobs=1)
+    [gone] = result.values["left_out"]
+    assert gone["patient"] == "both" and "both given" in gone["reason"]
+    assert result["predictions"]["probability"][1] == pytest.approx(
+        starter(lesion=lesion, mni=True).values["probability"]
+    )
+    with pytest.raises(InputError, match=r"needs age\. Give them as columns;"):
+        stroke_outcome.predict(model="starter", cohort={"lesion": [str(lesion)], "nihss": [8]}, mni=True, jobs=1)

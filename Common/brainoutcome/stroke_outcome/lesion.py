@@ -18,12 +18,14 @@ from brainoutcome.stroke_outcome.names import LOCATION, VOLUME
 AXES_MM = (np.arange(10, 71, 20), np.arange(-100, 61, 20), np.arange(-46, 75, 20))
 SIGMA_MM = 10.0
 NEAR_BRAIN_MM, LEAST_NEAR_BRAIN = 6.0, 0.8
+SCANNER_FIELD_MM, THICK_SLICE_MM = 200.0, 3.0
+BRIGHT = 1.25  # times the median of the brain
 _CHUNK = 50_000
 
 
 @dataclass(frozen=True, eq=False)
 class Lesion:
-    """`mask` is on the grid of `dwi`, if there is one."""
+    """`mask` is on the grid of `dwi`, if there is one; `resampled` says that it came on another."""
 
     mask: Mask
     dwi: Image | None
@@ -31,6 +33,7 @@ class Lesion:
     features: dict[str, float]
     facts: dict[str, Any]
     warnings: list[str]
+    resampled: bool = False
 
 
 def read_lesion(lesion: Source, dwi: Source | None, mni: bool, segment: str | int | None = None) -> Lesion:
@@ -48,13 +51,19 @@ def read_lesion(lesion: Source, dwi: Source | None, mni: bool, segment: str | in
         to_mni = register_to_mni(scan, lesion=mask)
         if to_mni.dice < GOOD_DICE or to_mni.metric != "tissue":
             warnings.append(f"The brain fits the MNI template poorly (overlap {to_mni.dice:.2f}). Check the picture.")
-    elif np.count_nonzero(np.abs(drawn.grid.affine[:3, :3]) > 1e-3) > 3:
-        raise InputError(f"{drawn.name}: has a scanner's tilted slices, so it is not in MNI space. Give --dwi instead.")
+    else:
+        warnings += _check_mni_grid(drawn)
     flat = np.flatnonzero(drawn.array.T)  # in the order of the file, which is many times quicker
     points = to_mni.points(drawn.grid.to_mm(np.column_stack(np.unravel_index(flat, drawn.grid.shape, order="F"))))
     if (share := _share_near_brain(points)) < LEAST_NEAR_BRAIN:
         remedy = "If it is not in MNI space, give --dwi instead" if mni else "Check that it was drawn on this scan"
         raise InputError(f"{drawn.name}: {1 - share:.0%} of the lesion lies outside the brain. {remedy}.")
+    resampled = scan is not None and not drawn.grid.matches(scan.grid)
+    if scan is not None and resampled and not _is_bright(mask, scan, to_mni):
+        warnings.append(
+            "The lesion came on another grid than the DWI, and is not bright on it. If it is another scan's, or "
+            "in MNI space, the probability is wrong. Check the picture."
+        )
     mni_ml = drawn.volume_ml * abs(np.linalg.det(to_mni.matrix))
     right = float((points[:, 0] > 0).mean())
     facts = {
@@ -64,7 +73,30 @@ def read_lesion(lesion: Source, dwi: Source | None, mni: bool, segment: str | in
         "side": "right" if right > 0.9 else "left" if right < 0.1 else "both",
         "registration": None if mni else {"dice": to_mni.dice, "metric": to_mni.metric, "matrix": to_mni.matrix},
     }
-    return Lesion(mask, scan, to_mni, lesion_features(points, mni_ml), facts, warnings)
+    return Lesion(mask, scan, to_mni, lesion_features(points, mni_ml), facts, warnings, resampled)
+
+
+def _check_mni_grid(drawn: Mask) -> list[str]:
+    """MNI grids are upright and longer than wide, or padded to a cube. A scanner's field of view is square."""
+    if np.count_nonzero(np.abs(drawn.grid.affine[:3, :3]) > 1e-3) > 3:
+        raise InputError(f"{drawn.name}: has a scanner's tilted slices, so it is not in MNI space. Give --dwi instead.")
+    steps_mm = np.abs(drawn.grid.affine[:3, :3])
+    wide, long, high = steps_mm @ drawn.grid.shape
+    if wide < SCANNER_FIELD_MM or abs(wide - long) > 1 or high > 0.9 * wide:
+        return []
+    if steps_mm[2].max() >= max(THICK_SLICE_MM, 1.5 * steps_mm[0].max()):
+        raise InputError(
+            f"{drawn.name}: has a scanner's thick slices and square field of view, so it is not in MNI space. "
+            "Give --dwi instead."
+        )
+    return ["The lesion's grid has a scanner's square field of view. If it is not in MNI space, give --dwi instead."]
+
+
+def _is_bright(mask: Mask, scan: Image, to_mni: ToMni) -> bool:
+    if not mask.array.any():
+        return False
+    brain = np.nanmedian(scan.array[to_mni.template_brain(scan.grid).array])
+    return bool(np.nanmedian(scan.array[mask.array]) > BRIGHT * brain)
 
 
 def lesion_features(points_mm: np.ndarray, volume_ml: float) -> dict[str, float]:

@@ -103,6 +103,11 @@ class Rows:
             raise InputError(f"Column 'mni' holds '{cells['mni']}'. Give yes or no.")
         mni = said == "1" or (self.mni and not {"mni", "dwi"} & cells.keys())
         lesion = read_lesion(cells["lesion"], None if mni else cells.get("dwi"), mni, cells.get("segment"))
+        if self.mni and "mni" not in cells and lesion.resampled:
+            raise InputError(
+                "--mni and a `dwi` are both given, and the lesion is not on that scan's grid. "
+                "Say in a column `mni` whether it is in MNI space."
+            )
         return lesion.features, lesion.warnings
 
 
