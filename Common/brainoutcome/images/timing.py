@@ -35,7 +35,10 @@ class Timing:
 
     def frame_times(self) -> np.ndarray:
         if self.times_s is None:
-            raise InputError(f"{self.name}: {self.doubt}. Give --frame-s, or --frame-times-s if frames are uneven.")
+            raise InputError(
+                f"{self.name}: {self.doubt}. Give --frame-s. Uneven frames need `VolumeTiming` in the sidecar, or "
+                "--frame-times-s where the command has it."
+            )
         return self.times_s
 
     def require(self, setting: str) -> float:

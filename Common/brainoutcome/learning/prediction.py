@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ from brainoutcome.learning.task import Task
 from brainoutcome.learning.training import probability_columns
 from brainoutcome.learning.validation import performance
 from brainoutcome.results import PathLike, Result, check_folder
-from brainoutcome.tables import Sheet, Table, TableSource, find_name, read_table
+from brainoutcome.tables import Column, Sheet, Table, TableSource, find_name, read_table
 
 # Explaining costs a prediction for each input of each row.
 _MAX_EXPLAINED_CELLS = 50_000
@@ -126,9 +126,21 @@ def _failure(values: Mapping[str, Any], column: str, event: str) -> list[str]:
     return [f"The model is no better {figure} Do not rely on its verdicts for such patients."]
 
 
+class _Typed(Column):
+    """A value given as an option, which has no row or cell to point to."""
+
+    def error(self, index: int, cause: str, remedy: str) -> InputError:
+        remedy = remedy.replace("leave the cell empty", "give NA if it is not known")
+        return InputError(f"{self.source}: {self.name} '{self.cells[index][:40]}' {cause}. {remedy}.")
+
+    @classmethod
+    def of(cls, column: Column) -> Column:
+        return replace(cls(*(getattr(column, own.name) for own in fields(column))), source=_PATIENT)
+
+
 def _one_patient(task: Task, model: Model, patient: Mapping[str, Any], id: str) -> Patients:
     table = read_table({name: [value] for name, value in patient.items()})
-    columns = {name: replace(column, source=_PATIENT) for name, column in table.columns.items()}
+    columns = {name: _Typed.of(column) for name, column in table.columns.items()}
     known = [id, *(field.name for field in model.inputs), *model.card["unused_inputs"]]
     known += [*task.extractor.files, *task.extractor.options] if task.extractor else []
     given: dict[str, str] = {}
@@ -167,7 +179,8 @@ def _read_inputs(
                 notes += [] if model.card["feature_settings"] else [_OTHER_SOFTWARE]
     if absent:
         how = "with --value NAME=VALUE" if table.source == _PATIENT else "as columns"
-        files = f", or the {task.extractor.files[0]} that they come from" if task.extractor else ""
+        unread = task.extractor.files[0] if task.extractor and not task.extractor.applies(table) else None
+        files = f", or the {unread} that they come from" if unread else ""
         raise InputError(
             f"{table.source}: the model needs {', '.join(list(absent)[:20])}. Give them {how}{files}; "
             "NA stands for a value that is not known."

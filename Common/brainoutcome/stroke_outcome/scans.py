@@ -48,7 +48,7 @@ def read_scan(dsc: Source, brain: Source | None = None, frame_s: float | None = 
     wanted_s = np.array([seconds_after_arrival(frame) for frame in range(FRAMES)])
     wanted_s = wanted_s[wanted_s <= acquired_s[-1] + HELD_S]
     if len(wanted_s) < FRAMES:
-        warnings.append(f"The series ends early: the features of frames {len(wanted_s)} to {FRAMES - 1} are missing.")
+        warnings.append(f"The series ends early: features are missing from frame {len(wanted_s)} of {FRAMES} on.")
     if abs((step_s := float(acquired_s[1] - acquired_s[0])) - FRAME_S) > 0.3 * FRAME_S:
         warnings.append(f"Frames {step_s:.2g} s apart were brought to the model's {FRAME_S} s.")
     scale = BASELINE / np.median(prepared.baseline.array[inside.array])
