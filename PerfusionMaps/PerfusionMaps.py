@@ -345,7 +345,8 @@ class PerfusionMapsWidget(Panel):
 
 
 def _default(keyword: str) -> Any:
-    return PerfusionMapsWidget.parametersClass.allParameters[keyword].default.value
+    wrapped: Any = PerfusionMapsWidget.parametersClass  # Slicer's decorator adds `allParameters`
+    return wrapped.allParameters[keyword].default.value
 
 
 def _keyOf(labels: dict[str, str], label: str) -> str:
