@@ -11,7 +11,7 @@ from BrainOutcomeLib.learning import figures
 from BrainOutcomeLib.learning.outcome import LearnedView
 from BrainOutcomeLib.scene.results import Result
 from BrainOutcomeLib.stroke_outcome.features import saveRow
-from BrainOutcomeLib.widgets import Message, box, button
+from BrainOutcomeLib.widgets import Message, askWhereToSave, box, button
 
 _OF_THE_MODEL = 3  # the summary's first rows, which the headline and the card give
 
@@ -53,7 +53,7 @@ class SeriesTools:
 
     def _save(self) -> None:
         features = self.features
-        if features and (path := qt.QFileDialog.getSaveFileName(self.widget, "Save", "features.csv", "CSV (*.csv)")):
+        if features and (path := askWhereToSave(self.widget, "Save", "features.csv", "CSV")):
             try:
                 saveRow(features, Path(path))
             except OSError as error:
