@@ -45,7 +45,7 @@ class Grid:
 
     def coarsened(self, spacing_mm: float) -> "Grid":
         """The same field of view, in voxels no finer than about `spacing_mm`."""
-        shape = np.clip(np.round(self.shape * self.spacing_mm / spacing_mm), 1, self.shape).astype(int)
+        shape = np.clip(np.round(np.multiply(self.shape, self.spacing_mm) / spacing_mm), 1, self.shape).astype(int)
         step = np.divide(self.shape, shape)
         scaling = np.diag([*step, 1.0])
         scaling[:3, 3] = (step - 1) / 2
