@@ -6,7 +6,7 @@ import math
 import os
 import shutil
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol
@@ -44,6 +44,12 @@ class Result:
 
     def __getitem__(self, stem: str) -> Any:
         return {name.partition(".")[0]: output for name, output in self.outputs.items()}[stem]
+
+    def warned(self, *, first: Sequence[str] = (), last: Sequence[str] = ()) -> "Result":
+        """With more warnings before or after its own, in the values and in the report alike."""
+        warnings = [*first, *self.values["warnings"], *last]
+        values = self.values | {"warnings": warnings}
+        return replace(self, values=values, report=lambda: replace(self.report(), warnings=warnings))
 
     def save(self, out: PathLike | None) -> "Result":
         """Write the folder `out`, whole or not at all. With None, write nothing."""

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -21,10 +21,7 @@ SAMPLE_COMMAND = "perfusion sample-data"
 def demo(out: PathLike | None = None) -> Result:
     """`dsc` on a phantom with a left-sided stroke and a restless head."""
     check_folder(out, COMMAND)
-    result = dsc(_stroke_series())
-    warnings = [PHANTOM, *result.values["warnings"]]
-    values = result.values | {"warnings": warnings}
-    return replace(result, values=values, report=lambda: replace(result.report(), warnings=warnings)).save(out)
+    return dsc(_stroke_series()).warned(first=[PHANTOM]).save(out)
 
 
 def sample_data(out: PathLike | None = None) -> Result:

@@ -40,7 +40,7 @@ def features(
     series = table.find("dsc") is not None
     encoders, warnings = choose_encoders(encoder, weights) if series else ([], [])
     own = _with_rows(Rows(series, encoders, patient.frame_s, patient.mni), table)
-    return warned(learning.features(own, table, id, jobs), warnings).save(out)
+    return learning.features(own, table, id, jobs).warned(last=warnings).save(out)
 
 
 def validate(cohort: TableSource, *, out: PathLike | None = None, **options: Any) -> Result:
@@ -153,7 +153,7 @@ def _study(
         page = result.report()
         return replace(page, blocks=[*page.blocks[:4], *comparison.blocks(values), *page.blocks[4:]])
 
-    return warned(replace(result, values=values, report=report), warnings)
+    return replace(result, values=values, report=report).warned(last=warnings)
 
 
 def _with_rows(rows: Rows, table: Table) -> learning.Task:
@@ -176,12 +176,6 @@ def _refuse_both(patient: Given, typed: Mapping[str, Any] | None = None) -> None
         own is not None for own in (patient.dsc, patient.brain, patient.lesion, patient.dwi, patient.segment)
     ):
         raise InputError("Give either one patient by options, or a cohort with columns of the same names.")
-
-
-def warned(result: Result, warnings: list[str]) -> Result:
-    every = [*result.values["warnings"], *warnings]
-    values = result.values | {"warnings": every}
-    return replace(result, values=values, report=lambda: replace(result.report(), warnings=every))
 
 
 def _with_caution(result: Result, model: learning.Model) -> Result:

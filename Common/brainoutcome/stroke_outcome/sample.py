@@ -10,7 +10,7 @@ from brainoutcome.images import Series
 from brainoutcome.reports import Report, Table
 from brainoutcome.results import PathLike, Result, Savable, check_folder
 from brainoutcome.stroke_outcome import names
-from brainoutcome.stroke_outcome.commands import predict, train, warned
+from brainoutcome.stroke_outcome.commands import predict, train
 from brainoutcome.tables import Sheet
 
 COMMAND = f"{names.TASK_NAME} sample-data"
@@ -101,7 +101,7 @@ def demo(out: PathLike | None = None) -> Result:
     stroke = stroke_phantom()
     with progress.part(0.9, 1):
         started = predict(model=names.STARTER, lesion=stroke.lesion, dwi=stroke.dwi, age=AGE, nihss=NIHSS)
-    outputs = {**result.outputs, "training": trained, "starter": warned(started, [PHANTOM_WARNING])}
+    outputs = {**result.outputs, "training": trained, "starter": started.warned(last=[PHANTOM_WARNING])}
     return replace(result, outputs=outputs).save(out)
 
 

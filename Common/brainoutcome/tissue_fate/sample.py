@@ -27,10 +27,4 @@ def sample_data(out: PathLike | None = None) -> Result:
 def demo(out: PathLike | None = None) -> Result:
     sample = sample_data()
     result = predict(sample["dwi"], sample["adc"], sample["tmax"])
-    warnings = [PHANTOM_WARNING, *result.values["warnings"]]
-    return replace(
-        result,
-        values=result.values | {"warnings": warnings},
-        report=lambda: replace(result.report(), warnings=warnings),
-        outputs={**result.outputs, "input": sample},
-    ).save(out)
+    return replace(result, outputs={**result.outputs, "input": sample}).warned(first=[PHANTOM_WARNING]).save(out)
