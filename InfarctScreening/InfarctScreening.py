@@ -13,9 +13,10 @@ from BrainOutcomeLib.learning.controls import Choice, FileField
 from BrainOutcomeLib.learning.form_panel import FormPanel
 from BrainOutcomeLib.learning.logic import CONTROLS, LearningLogic, keptFolder, newPath
 from BrainOutcomeLib.learning.recorder import Recorder
+from BrainOutcomeLib.listing import listModule
 from BrainOutcomeLib.scene.records import addRecords
 from BrainOutcomeLib.scene.results import Result
-from BrainOutcomeLib.widgets import NOTICE, RunBar
+from BrainOutcomeLib.widgets import RunBar
 
 SPEECH = ("speech",)
 
@@ -23,14 +24,14 @@ SPEECH = ("speech",)
 class InfarctScreening(ScriptedLoadableModule):
     def __init__(self, parent: Any) -> None:
         super().__init__(parent)
-        parent.title = "InfarctScreening"
-        parent.categories = ["BrainOutcome"]
-        parent.dependencies = ["BrainOutcomeCommon"]
-        parent.contributors = ["The BrainOutcome contributors"]
-        parent.helpText = (
-            "Screens for cerebral infarction from a recording of a picture description and MoCA-B scores. Under "
-            "Cohort, train a model on your own patients. Under Patient, choose or make a recording, fill in the scores "
-            f"and press Apply. On the paper's own patients, the two-class model is no better than chance. {NOTICE}"
+        listModule(
+            parent,
+            "InfarctScreening",
+            helpText=(
+                "Screens for cerebral infarction from a recording of a picture description and MoCA-B scores. Under "
+                "Cohort, train a model on your own patients. Under Patient, choose or make a recording, fill in the "
+                "scores and press Apply. On the paper's own patients, the two-class model is no better than chance."
+            ),
         )
         parent.acknowledgementText = (
             "After doi:10.7717/peerj-cs.2704. Speech is measured by openSMILE, for non-commercial use only."

@@ -15,6 +15,7 @@ from BrainOutcomeLib.acquisition import SeriesReader, TimingView, addDicomFields
 from BrainOutcomeLib.child import Job
 from BrainOutcomeLib.choosers import MASKS, POINTS, TABLES, NodesChooser, SourceChooser
 from BrainOutcomeLib.errors import InputError
+from BrainOutcomeLib.listing import listModule
 from BrainOutcomeLib.logic import Logic
 from BrainOutcomeLib.nodetypes import AnySeries
 from BrainOutcomeLib.panel import Panel
@@ -27,7 +28,7 @@ from BrainOutcomeLib.scene.segments import Segment
 from BrainOutcomeLib.scene.series import loadSeries
 from BrainOutcomeLib.scene.volumes import shownNode
 from BrainOutcomeLib.scene.voxels import Node
-from BrainOutcomeLib.widgets import NOTICE, box, button
+from BrainOutcomeLib.widgets import box, button
 
 SAMPLE = "perfusion.sample_data"
 METHODS = {DSC: "DSC: Tmax, CBF and rCBV", DCE: "DCE: Ktrans, ve and vp"}
@@ -62,14 +63,15 @@ ALL_OPTIONS = sorted({keyword for keywords in OPTIONS.values() for keyword in ke
 class PerfusionMaps(ScriptedLoadableModule):
     def __init__(self, parent: Any) -> None:
         super().__init__(parent)
-        parent.title = "PerfusionMaps"
-        parent.categories = ["BrainOutcome"]
-        parent.dependencies = ["BrainOutcomeCommon", "Markups", "Plots", "Texts"]
-        parent.contributors = ["The BrainOutcome contributors"]
-        parent.helpText = (
-            "Makes Tmax, CBF, rCBV and MTT from a raw DSC series, or Ktrans, ve and vp from a DCE series. Choose the "
-            "series, check its timing, and press Apply. Then check the arterial input, and click a voxel to see its "
-            f"curve and fit. {NOTICE}"
+        listModule(
+            parent,
+            "PerfusionMaps",
+            ["Markups", "Plots", "Texts"],
+            helpText=(
+                "Makes Tmax, CBF, rCBV and MTT from a raw DSC series, or Ktrans, ve and vp from a DCE series. Choose "
+                "the series, check its timing, and press Apply. Then check the arterial input, and click a voxel to "
+                "see its curve and fit."
+            ),
         )
         parent.acknowledgementText = "After Wu et al., 2003; Boxerman et al., 2006; and Tofts, 1997."
 

@@ -16,6 +16,7 @@ from BrainOutcomeLib.errors import InputError
 from BrainOutcomeLib.learning.controls import note
 from BrainOutcomeLib.learning.logic import CONTROLS, LearningLogic
 from BrainOutcomeLib.learning.panel import LearningPanel
+from BrainOutcomeLib.listing import listModule
 from BrainOutcomeLib.nodetypes import AnySeries
 from BrainOutcomeLib.pseudoprogression import display
 from BrainOutcomeLib.pseudoprogression.editor import Editor, newDrawing
@@ -26,7 +27,6 @@ from BrainOutcomeLib.scene.results import Result
 from BrainOutcomeLib.scene.segments import Segment
 from BrainOutcomeLib.scene.volumes import shownNode
 from BrainOutcomeLib.scene.voxels import Node
-from BrainOutcomeLib.widgets import NOTICE
 
 PREDICT, SAMPLE = "pseudoprogression.predict", "pseudoprogression.sample_data"
 KTRANS_UNITS = {"Automatic": None, "Per minute": "1/min", "Per minute × 1000": "x1000", "Per second": "1/s"}
@@ -38,14 +38,15 @@ _NUMBERS = ("te_ms", "frame_s", "t1_ms", "tr_ms", "flip_deg")
 class Pseudoprogression(ScriptedLoadableModule):
     def __init__(self, parent: Any) -> None:
         super().__init__(parent)
-        parent.title = "Pseudoprogression"
-        parent.categories = ["BrainOutcome"]
-        parent.dependencies = ["BrainOutcomeCommon", "SegmentEditor", "Plots"]
-        parent.contributors = ["The BrainOutcome contributors"]
-        parent.helpText = (
-            "Measures an enhancing lesion in a treated glioblastoma on Ktrans and rCBV maps. Choose the scans, draw "
-            "the lesion on the T1, and press Apply. With a model, which you train on your own patients under Cohort, "
-            f"it also gives the probability of pseudoprogression. {NOTICE}"
+        listModule(
+            parent,
+            "Pseudoprogression",
+            ["SegmentEditor", "Plots"],
+            helpText=(
+                "Measures an enhancing lesion in a treated glioblastoma on Ktrans and rCBV maps. Choose the scans, "
+                "draw the lesion on the T1, and press Apply. With a model, which you train on your own patients under "
+                "Cohort, it also gives the probability of pseudoprogression."
+            ),
         )
         parent.acknowledgementText = "After a multicentre study of radiomic features from MR perfusion in 98 patients."
 

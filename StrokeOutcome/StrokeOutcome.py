@@ -17,6 +17,7 @@ from BrainOutcomeLib.learning.controls import note
 from BrainOutcomeLib.learning.logic import CONTROLS, LearningLogic, absolute, keptFolder, newPath
 from BrainOutcomeLib.learning.model import NOT_KNOWN
 from BrainOutcomeLib.learning.panel import LearningPanel
+from BrainOutcomeLib.listing import listModule
 from BrainOutcomeLib.nodetypes import AnyScan, AnySeries
 from BrainOutcomeLib.scene import hierarchy
 from BrainOutcomeLib.scene.arguments import optionsOf
@@ -30,7 +31,6 @@ from BrainOutcomeLib.stroke_outcome import display, features
 from BrainOutcomeLib.stroke_outcome.figures import PatientView, SeriesTools
 from BrainOutcomeLib.stroke_outcome.med3d import Med3dBox
 from BrainOutcomeLib.stroke_outcome.models import STARTER, ClinicalForm, StarterBox, align, imagesOf
-from BrainOutcomeLib.widgets import NOTICE
 
 PREDICT, FEATURES, SAMPLE = (f"stroke_outcome.{verb}" for verb in ("predict", "features", "sample_data"))
 _SERIES_NAMES = r"dsc|pwi|perf"
@@ -39,14 +39,15 @@ _SERIES_NAMES = r"dsc|pwi|perf"
 class StrokeOutcome(ScriptedLoadableModule):
     def __init__(self, parent: Any) -> None:
         super().__init__(parent)
-        parent.title = "StrokeOutcome"
-        parent.categories = ["BrainOutcome"]
-        parent.dependencies = ["BrainOutcomeCommon", "SegmentEditor", "Markups"]
-        parent.contributors = ["The BrainOutcome contributors"]
-        parent.helpText = (
-            "Predicts a poor outcome after a stroke. The starter model takes a lesion, age and NIHSS; it predicts "
-            "Rankin &gt; 2 at discharge, and comes from one centre. A whole-brain model takes a raw DSC series with "
-            f"no segmentation; train it on your own patients under Cohort. {NOTICE}"
+        listModule(
+            parent,
+            "StrokeOutcome",
+            ["SegmentEditor", "Markups"],
+            helpText=(
+                "Predicts a poor outcome after a stroke. The starter model takes a lesion, age and NIHSS; it predicts "
+                "Rankin &gt; 2 at discharge, and comes from one centre. A whole-brain model takes a raw DSC series "
+                "with no segmentation; train it on your own patients under Cohort."
+            ),
         )
         parent.acknowledgementText = (
             "The starter model was trained on the Stroke Outcome Optimization Project (Absher et al., 2024). "

@@ -9,22 +9,22 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModule
 from BrainOutcomeLib.learning.controls import Choice
 from BrainOutcomeLib.learning.form_panel import FormPanel
 from BrainOutcomeLib.learning.logic import CONTROLS, LearningLogic
+from BrainOutcomeLib.listing import listModule
 from BrainOutcomeLib.scene.records import addRecords
 from BrainOutcomeLib.scene.results import Result
-from BrainOutcomeLib.widgets import NOTICE
 
 
 class Thrombolysis(ScriptedLoadableModule):
     def __init__(self, parent: Any) -> None:
         super().__init__(parent)
-        parent.title = "Thrombolysis"
-        parent.categories = ["BrainOutcome"]
-        parent.dependencies = ["BrainOutcomeCommon"]
-        parent.contributors = ["The BrainOutcome contributors"]
-        parent.helpText = (
-            "Predicts a poor outcome (mRS &gt; 2) after thrombolysis from clinical values, and shows the most similar "
-            "past patients. Under Cohort, train a model on a table of your own patients. Under Patient, fill in the "
-            f"form and press Apply. A prediction cannot say whether to treat, or at what dose. {NOTICE}"
+        listModule(
+            parent,
+            "Thrombolysis",
+            helpText=(
+                "Predicts a poor outcome (mRS &gt; 2) after thrombolysis from clinical values, and shows the most "
+                "similar past patients. Under Cohort, train a model on a table of your own patients. Under Patient, "
+                "fill in the form and press Apply. A prediction cannot say whether to treat, or at what dose."
+            ),
         )
         parent.acknowledgementText = (
             "After “A new machine learning algorithm with high interpretability for improving the safety and "

@@ -7,6 +7,7 @@ from slicer.parameterNodeWrapper import Choice, Default, WithinRange, parameterN
 from slicer.ScriptedLoadableModule import ScriptedLoadableModule
 
 from BrainOutcomeLib import views
+from BrainOutcomeLib.listing import listModule
 from BrainOutcomeLib.logic import Logic
 from BrainOutcomeLib.nodetypes import AnyScan, AnySeries
 from BrainOutcomeLib.panel import Panel
@@ -14,7 +15,7 @@ from BrainOutcomeLib.scene.outputs import Map, Outputs
 from BrainOutcomeLib.scene.results import Result
 from BrainOutcomeLib.scene.segments import Segment
 from BrainOutcomeLib.scene.voxels import Node
-from BrainOutcomeLib.widgets import NOTICE, button
+from BrainOutcomeLib.widgets import button
 
 PREDICT = "tissue_fate.predict"
 OUTPUTS = Outputs(
@@ -45,14 +46,14 @@ TMAX_UNITS = {"Automatic": None, "Seconds": "s", "Tenths of a second": "ds", "Mi
 class TissueFate(ScriptedLoadableModule):
     def __init__(self, parent: Any) -> None:
         super().__init__(parent)
-        parent.title = "TissueFate"
-        parent.categories = ["BrainOutcome"]
-        parent.dependencies = ["BrainOutcomeCommon"]
-        parent.contributors = ["The BrainOutcome contributors"]
-        parent.helpText = (
-            "Finds the core and the hypoperfused tissue of an acute stroke, and predicts the infarct. Choose the DWI, "
-            "the ADC map and a Tmax map or a raw DSC series, and press Apply. Check the segments on the images: "
-            f"when you edit one, the figures and the report follow. {NOTICE}"
+        listModule(
+            parent,
+            "TissueFate",
+            helpText=(
+                "Finds the core and the hypoperfused tissue of an acute stroke, and predicts the infarct. Choose the "
+                "DWI, the ADC map and a Tmax map or a raw DSC series, and press Apply. Check the segments on the "
+                "images: when you edit one, the figures and the report follow."
+            ),
         )
         parent.acknowledgementText = "After the clinical thresholding model of Benzakoun et al., 2021."
 
