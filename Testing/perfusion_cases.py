@@ -89,10 +89,6 @@ def simulate_case(data, case, seed=0):
     return series, anatomy, tissue, poses
 
 
-def dice(one, other):
-    return 2 * np.count_nonzero(one & other) / (np.count_nonzero(one) + np.count_nonzero(other))
-
-
 def motion_error_mm(matrices, poses, grid, region):
     """Each frame's mean distance between estimated and true positions, both taken relative to their mean."""
     points = grid.to_mm(np.argwhere(region)[::97])

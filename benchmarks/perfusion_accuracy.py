@@ -13,7 +13,8 @@ ROOT = Path(__file__).resolve().parents[1]
 
 def main() -> None:
     sys.path.insert(0, str(ROOT / "Testing"))
-    from perfusion_cases import CASES, dice, simulate_case
+    from image_files import dice
+    from perfusion_cases import CASES, simulate_case
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=ROOT.parent / "shared" / "data")

@@ -11,8 +11,9 @@ from brainoutcome.errors import InputError
 from brainoutcome.images import Grid, Mask, read_image, resample
 from brainoutcome.perfusion.deconvolution import deconvolve
 from brainoutcome.perfusion.motion import estimate_motion
+from image_files import dice
 from perfusion_blocks import ARTERY, BRAIN, GREY, GRID, LESION, VEIN, WHITE, blocks
-from perfusion_cases import CASES, dice, motion_error_mm, simulate_case
+from perfusion_cases import CASES, motion_error_mm, simulate_case
 
 
 def median(result, name, region):

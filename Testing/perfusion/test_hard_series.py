@@ -12,8 +12,8 @@ from brainoutcome.images import Image, Series
 from brainoutcome.perfusion.arterial import parker_blood_mm
 from brainoutcome.phantoms.dce import dce_phantom
 from brainoutcome.phantoms.head import axial_grid
+from image_files import dice
 from perfusion_blocks import ARTERY, BRAIN, GREY, GRID, LESION, WHITE, X, Y, Z, blocks
-from perfusion_cases import dice
 
 FLUID = (np.abs(X - 8) < 7) & (np.abs(Y) < 25) & (np.abs(Z) < 15)
 

@@ -12,8 +12,8 @@ from brainoutcome.perfusion.bolus import find_dsc_bolus
 from brainoutcome.perfusion.motion import estimate_motion
 from brainoutcome.phantoms.dsc import Injection, restless, simulate, stroke_anatomy
 from brainoutcome.phantoms.head import axial_grid, pose
+from image_files import dice
 from perfusion_blocks import LESION, blocks
-from perfusion_cases import dice
 
 TIMES_S = np.arange(60) * 1.5
 
